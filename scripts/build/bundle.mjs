@@ -1,0 +1,41 @@
+import path from "node:path";
+import { build } from "esbuild";
+import { dist, root } from "../root.mjs";
+import { writeOutput } from "./output.mjs";
+
+const SHEBANG = "#!/usr/bin/env node\n";
+
+async function bundle(entry, output, options) {
+  const result = await build({
+    absWorkingDir: root,
+    entryPoints: [entry],
+    outfile: path.join(dist, output),
+    bundle: true,
+    write: false,
+    logLevel: "warning",
+    ...options,
+  });
+  return result.outputFiles;
+}
+
+export async function bundleForNode(entry, output, { external = [], executable = false } = {}) {
+  const [file] = await bundle(entry, output, {
+    platform: "node",
+    format: "cjs",
+    target: "node20",
+    external,
+  });
+  const shebang = executable && !file.text.startsWith("#!") ? SHEBANG : "";
+  writeOutput(file.path, shebang + file.text, executable ? 0o755 : 0o644);
+}
+
+export async function bundleForBrowser(entry, output) {
+  const files = await bundle(entry, output, {
+    platform: "browser",
+    format: "iife",
+    target: "es2022",
+    loader: { ".ttf": "file" },
+    assetNames: "[name]",
+  });
+  for (const file of files) writeOutput(file.path, file.contents);
+}

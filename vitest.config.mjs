@@ -1,0 +1,35 @@
+import { defineConfig } from "vitest/config";
+import { toolVariables } from "./scripts/tools/variables.mjs";
+
+// Set here and not in `test.env`, because a worker reads LD_LIBRARY_PATH only as it starts.
+Object.assign(process.env, toolVariables());
+
+const SECONDS = 1000;
+
+function project(name, timeout, options = {}) {
+  return {
+    esbuild: { jsx: "automatic", jsxImportSource: "preact" },
+    test: {
+      name,
+      include: [`test/${name}/**/*.test.ts`],
+      testTimeout: timeout,
+      hookTimeout: timeout,
+      ...options,
+    },
+  };
+}
+
+export default defineConfig({
+  test: {
+    // Processes, not threads: ending a thread that holds Dawn aborts the whole process.
+    pool: "forks",
+    maxWorkers: 2,
+    minWorkers: 1,
+    projects: [
+      project("unit", 120 * SECONDS),
+      project("gpu", 180 * SECONDS),
+      project("python", 300 * SECONDS),
+      project("editor", 300 * SECONDS, { poolOptions: { forks: { singleFork: true } } }),
+    ],
+  },
+});
