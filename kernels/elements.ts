@@ -109,6 +109,8 @@ export function splitItems({ shape, strides, offset }: Layout, words: number): L
   };
 }
 
+const wordTypes = ["uint64", "uint32", "uint16"] as const;
+
 /** Copies items of `itemSize` bytes between two same-shaped layouts, bit for bit. */
 export function copyStrided(
   itemSize: number,
@@ -116,7 +118,7 @@ export function copyStrided(
   target: { bytes: Uint8Array; layout: Layout },
 ): void {
   const alignment = itemSize | source.bytes.byteOffset | target.bytes.byteOffset;
-  const word = alignment % 4 === 0 ? "uint32" : alignment % 2 === 0 ? "uint16" : "uint8";
+  const word = wordTypes.find((type) => alignment % dtypes[type].bytes === 0) ?? "uint8";
   const words = itemSize / dtypes[word].bytes;
   const from = storedElements(word, source.bytes) as Uint32Array;
   const to = storedElements(word, target.bytes) as Uint32Array;
