@@ -1,0 +1,3 @@
+export * from "./report";
+export * from "./requests";
+export * from "./views";

@@ -1,0 +1,138 @@
+/** The report: what `--json` prints and a bundle stores. Its fields are a promise to users. */
+
+export const REPORT_FORMAT = 1;
+
+export const statuses = ["ok", "raised", "crashed", "timeout", "cancelled"] as const;
+export type Status = (typeof statuses)[number];
+
+export const verdicts = ["identical", "rounding", "diverged", "unchecked"] as const;
+export type Verdict = (typeof verdicts)[number];
+
+export const uncheckedReasons = [
+  "op not supported",
+  "dtype not supported",
+  "random",
+  "uninitialized",
+  "sampled out",
+  "over budget",
+  "no such device",
+  "did not finish",
+  "lane failed",
+  "not replayed",
+] as const;
+export type UncheckedReason = (typeof uncheckedReasons)[number];
+
+export const severities = ["error", "warning", "note"] as const;
+export type Severity = (typeof severities)[number];
+
+/** NaN, the infinities and integers beyond 2^53 are strings. */
+export type JsonNumber = number | string;
+
+export interface ScriptError {
+  type: string;
+  message: string;
+  file: string | null;
+  line: number | null;
+}
+
+export interface LaneInfo {
+  id: string;
+  hardware: string;
+  software: boolean;
+}
+
+/** The largest distance from the reference among a result's elements. */
+export interface ErrorSize {
+  absolute: JsonNumber;
+  /** In units in the last place of the result's dtype. */
+  ulps: JsonNumber;
+}
+
+export interface Check {
+  verdict: Verdict;
+  /** With `unchecked`. */
+  reason?: UncheckedReason;
+  /** With `diverged`: who is further from the reference than rounding explains. */
+  off?: "recorded" | "lane" | "both";
+  /** This lane recorded the op, so the check only tests that it repeats. */
+  repeat?: boolean;
+  /** A sentence that explains the verdict or the reason. */
+  note?: string;
+  /** The op alone, on the recorded inputs. On the reference lane: the recorded result's error. */
+  added?: ErrorSize;
+  /** The lane fed with its own earlier results. On the reference lane: the recorded run's drift. */
+  inherited?: ErrorSize;
+  /** An input came from an op that this lane skipped, so `inherited` starts again from there. */
+  restarted?: boolean;
+}
+
+export interface TensorBrief {
+  dtype: string;
+  shape: readonly number[];
+  device: string;
+}
+
+export interface ReportOp {
+  index: number;
+  name: string;
+  file: string | null;
+  line: number | null;
+  outputs: TensorBrief[];
+  checks: Record<string, Check>;
+}
+
+/** One step from a finding's origin to its symptom. */
+export interface ChainLink {
+  op: number | null;
+  file: string | null;
+  line: number | null;
+  message: string;
+}
+
+export interface Finding {
+  rule: string;
+  severity: Severity;
+  file: string | null;
+  line: number | null;
+  op: number | null;
+  message: string;
+  fix: string;
+  chain: ChainLink[];
+}
+
+/** A limit of this run that is no fault of the script, such as a missing GPU. */
+export interface Notice {
+  message: string;
+  remedy: string | null;
+}
+
+/** How many ops got each verdict on one lane. */
+export interface Coverage extends Record<Verdict, number> {
+  lane: string;
+  reasons: Partial<Record<UncheckedReason, number>>;
+}
+
+export interface Report {
+  format: typeof REPORT_FORMAT;
+  file: string;
+  status: Status;
+  stdout: string;
+  stderr: string;
+  error: ScriptError | null;
+  lanes: LaneInfo[];
+  standIn: string | null;
+  truncated: boolean;
+  opCount: number;
+  ops: ReportOp[];
+  findings: Finding[];
+  coverage: Coverage[];
+  notices: Notice[];
+  /** Tensors whose values did not fit the trace's budget. Their statistics remain. */
+  droppedTensors: number;
+  environment: Record<string, string>;
+}
+
+export function toJsonNumber(value: number | bigint): JsonNumber {
+  if (typeof value === "number") return Number.isFinite(value) ? value : String(value);
+  return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+}

@@ -1,0 +1,93 @@
+/** The engine's requests and notifications. A run is named by the path of its trace folder. */
+import type { Notice, Report } from "./report";
+import type {
+  Diff,
+  Language,
+  NoDiff,
+  OpDetail,
+  OpRow,
+  RunSummary,
+  Side,
+  TensorDetail,
+  Tile,
+  Window,
+} from "./views";
+
+export interface Script {
+  /** The text to run. A selection is padded with blank lines, so that line numbers are the file's. */
+  text: string;
+  language: Language;
+  /** The file's name, such as "train.py" or "Untitled-1". */
+  name: string;
+  /** The folder that holds the file, or null for an untitled script. */
+  folder: string | null;
+}
+
+export interface RunRequest {
+  /** A new folder for the trace. */
+  trace: string;
+  script: Script;
+  workingFolder: string;
+  arguments: string[];
+  /** The interpreters to consider, best first. `PATH` is searched after them. */
+  python: { path: string; explicit: boolean }[];
+  /** Null for the default lanes. */
+  lanes: string[] | null;
+  timeoutSeconds: number | null;
+  budgetBytes: number;
+}
+
+export const DEFAULT_BUDGET_BYTES = 2 ** 30;
+
+export interface Diagnosis {
+  subject: string;
+  ok: boolean;
+  detail: string;
+  remedy: string | null;
+}
+
+interface InTrace {
+  trace: string;
+}
+
+/** Each request's parameters and result. A failure is an error whose message says what to do. */
+export interface Requests {
+  /** Answers when the run has ended and been checked, however it ended. */
+  run(request: RunRequest): RunSummary;
+  cancel(params: InTrace): null;
+  /** Closes the record of a run whose engine died. */
+  recover(params: InTrace & { cause: string }): RunSummary;
+  summary(params: InTrace): RunSummary;
+  report(params: InTrace): Report;
+  /** The script as it ran. */
+  source(params: InTrace): string;
+  /** By position in the run. */
+  ops(params: InTrace & { start: number; count: number }): OpRow[];
+  op(params: InTrace & { index: number }): OpDetail;
+  tensor(params: InTrace & { value: number }): TensorDetail;
+  tile(params: InTrace & { value: number; window: Window }): Tile;
+  /** `output` is a position in the op's `outputs`. */
+  diff(params: InTrace & { index: number; output: number; a: Side; b: Side }): Diff | NoDiff;
+  exportBundle(params: InTrace & { path: string }): { byteLength: number };
+  /** Unpacks into `trace`, a new folder. */
+  openBundle(params: InTrace & { path: string }): RunSummary;
+  doctor(params: Pick<RunRequest, "python">): Diagnosis[];
+}
+
+export type Method = keyof Requests;
+export type Params<M extends Method> = Parameters<Requests[M]>[0];
+export type Result<M extends Method> = ReturnType<Requests[M]>;
+
+export interface Notifications {
+  /** At most a few times a second. */
+  progress: InTrace & Pick<RunSummary, "phase" | "opCount" | "checkedCount">;
+  output: InTrace & { stream: "stdout" | "stderr"; text: string };
+  /** So that the client can end the script if the engine dies. Null once it has exited. */
+  scriptProcess: InTrace & { pid: number | null };
+}
+
+/** What the client learned about the engine's Node, passed to it at start. */
+export interface EngineOptions {
+  /** Set where Dawn must not be loaded, with the reason. */
+  noGpu: Notice | null;
+}

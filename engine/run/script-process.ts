@@ -1,0 +1,64 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Duplex } from "node:stream";
+import { setTimeout as delay } from "node:timers/promises";
+import type { Exit } from "./front-end";
+import { killTree } from "./process-tree";
+
+/** A child that left the script's process group may hold its pipes open for ever. */
+const DRAIN_MILLISECONDS = 500;
+
+export interface ScriptCommand {
+  executable: string;
+  arguments: string[];
+  /** Added to the engine's own environment. */
+  environment?: Record<string, string>;
+  /** Whether it gets a two-way pipe as file descriptor 3. */
+  channel?: boolean;
+}
+
+export interface ScriptProcess {
+  readonly pid: number | undefined;
+  readonly channel: Duplex | undefined;
+  /** Settles once it has exited, its children are ended and its output has been read. */
+  readonly exited: Promise<Exit>;
+  kill(): void;
+}
+
+export function spawnScript(
+  command: ScriptCommand,
+  workingFolder: string,
+  onOutput: (stream: "stdout" | "stderr", text: string) => void,
+): ScriptProcess {
+  const child = spawn(command.executable, command.arguments, {
+    cwd: workingFolder,
+    env: { ...process.env, ...command.environment },
+    stdio: command.channel ? ["ignore", "pipe", "pipe", "pipe"] : ["ignore", "pipe", "pipe"],
+    detached: process.platform !== "win32",
+    windowsHide: true,
+  });
+  for (const stream of ["stdout", "stderr"] as const) {
+    child[stream]?.setEncoding("utf8").on("data", (text: string) => onOutput(stream, text));
+  }
+  const closed = new Promise((resolve) => child.once("close", resolve));
+  let running = true;
+
+  async function waitForExit(): Promise<Exit> {
+    const [code, signal] = (await once(child, "exit")) as [Exit["code"], Exit["signal"]];
+    // Windows finds children through their living parent, and may reuse the id at once.
+    if (child.pid && process.platform !== "win32") killTree(child.pid);
+    running = false;
+    await Promise.race([closed, delay(DRAIN_MILLISECONDS, null, { ref: false })]);
+    for (const stream of child.stdio) stream?.destroy();
+    return { code, signal };
+  }
+
+  return {
+    pid: child.pid,
+    channel: child.stdio[3] as Duplex | undefined,
+    exited: waitForExit(),
+    kill() {
+      if (running && child.pid) killTree(child.pid);
+    },
+  };
+}

@@ -1,0 +1,78 @@
+import fs from "node:fs";
+import path from "node:path";
+import { ByteCache } from "./byte-cache";
+import { type BlobRef, DamagedTrace } from "./events";
+
+const CACHE_BYTES = 128 * 2 ** 20;
+
+/**
+ * The series of segments that the engine writes; the probe writes `op` segments itself.
+ * The budget drops only those: a `literal` cannot be computed again, and `lane` has its own share.
+ */
+export type Series = "op" | "literal" | "lane";
+
+/** Tensor bytes in a folder of segment files. */
+export class Blobs {
+  private readonly cache = new ByteCache<string, Uint8Array>(CACHE_BYTES, (bytes) => bytes.length);
+  private readonly writing = new Map<Series, { segment: string; size: number }>();
+  private nextNumber: number;
+
+  constructor(
+    private readonly folder: string,
+    private readonly segmentBytes: number,
+  ) {
+    fs.mkdirSync(folder, { recursive: true });
+    const numbers = fs.readdirSync(folder).map((name) => Number(/\d+/.exec(name)?.[0] ?? 0));
+    this.nextNumber = Math.max(-1, ...numbers) + 1;
+  }
+
+  /** The bytes must not change afterwards. */
+  write(series: Series, bytes: Uint8Array): BlobRef {
+    let open = this.writing.get(series);
+    if (!open || (open.size > 0 && open.size + bytes.length > this.segmentBytes)) {
+      open = { segment: `${series}-${this.nextNumber++}`, size: 0 };
+      this.writing.set(series, open);
+    }
+    fs.appendFileSync(this.fileOf(open.segment), bytes);
+    const blob = { segment: open.segment, offset: open.size, length: bytes.length };
+    open.size += bytes.length;
+    this.cache.set(cacheKey(blob), bytes);
+    return blob;
+  }
+
+  /** The result is shared: do not change it. */
+  read(blob: BlobRef): Uint8Array {
+    if (blob.length === 0) return new Uint8Array(0);
+    const bytes = this.cache.get(cacheKey(blob)) ?? this.readFile(blob);
+    this.cache.set(cacheKey(blob), bytes);
+    return bytes;
+  }
+
+  delete(segment: string): void {
+    fs.rmSync(this.fileOf(segment), { force: true });
+  }
+
+  private readFile({ segment, offset, length }: BlobRef): Uint8Array {
+    const descriptor = fs.openSync(this.fileOf(segment), "r");
+    try {
+      const bytes = new Uint8Array(Buffer.allocUnsafeSlow(length).buffer);
+      for (let filled = 0; filled < length;) {
+        const wanted = Math.min(length - filled, 2 ** 30);
+        const got = fs.readSync(descriptor, bytes, filled, wanted, offset + filled);
+        if (got === 0) throw new DamagedTrace(`the segment ${segment} is cut short`);
+        filled += got;
+      }
+      return bytes;
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+
+  private fileOf(segment: string): string {
+    return path.join(this.folder, `${segment}.bin`);
+  }
+}
+
+function cacheKey({ segment, offset, length }: BlobRef): string {
+  return `${segment} ${offset} ${length}`;
+}

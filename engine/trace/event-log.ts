@@ -1,0 +1,47 @@
+import fs from "node:fs";
+import { parseEvent, type TraceEvent } from "./events";
+
+const CHUNK_BYTES = 1 << 20;
+const NEWLINE = 0x0a;
+
+/** One append-only file of events, which another process may be writing. */
+export class EventLog {
+  private readonly descriptor: number;
+  private position = 0;
+
+  constructor(private readonly file: string) {
+    this.descriptor = fs.openSync(file, "a+");
+  }
+
+  /** Unbuffered, so that the line survives a crash. Read all that is there before appending. */
+  append(event: TraceEvent): void {
+    const line = Buffer.from(`${JSON.stringify(event)}\n`);
+    fs.appendFileSync(this.descriptor, line);
+    this.position += line.length;
+  }
+
+  /** The next whole lines, about a chunk's worth. Empty at the end of what has been written. */
+  readChunk(): TraceEvent[] {
+    const unread = fs.fstatSync(this.descriptor).size - this.position;
+    for (let size = CHUNK_BYTES; ; size *= 4) {
+      const chunk = Buffer.allocUnsafe(Math.min(size, unread));
+      const length = fs.readSync(this.descriptor, chunk, 0, chunk.length, this.position);
+      const end = chunk.subarray(0, length).lastIndexOf(NEWLINE);
+      if (end >= 0) {
+        this.position += end + 1;
+        return chunk.toString("utf8", 0, end).split("\n").map(parseEvent);
+      }
+      if (size >= unread) return [];
+    }
+  }
+
+  /** Removes the half line that a dead writer may have left. Read all that is there first. */
+  dropPartialLine(): void {
+    const { size } = fs.fstatSync(this.descriptor);
+    if (size > this.position) fs.truncateSync(this.file, this.position);
+  }
+
+  close(): void {
+    fs.closeSync(this.descriptor);
+  }
+}

@@ -1,0 +1,255 @@
+/**
+ * The trace's format. A front end appends its events to `events.jsonl`, and the engine appends what
+ * it observes and concludes to `journal.jsonl`: one JSON object a line, told apart by `t`. An id is
+ * defined by an earlier line than any that uses it.
+ */
+import * as v from "valibot";
+import { severities, statuses, uncheckedReasons, verdicts } from "../protocol";
+
+const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+const counts = v.pipe(v.array(count), v.readonly());
+const jsonNumber = v.union([v.number(), v.string()]);
+const layout = { shape: counts, strides: counts, offset: count };
+const place = { file: v.nullable(v.string()), line: v.nullable(count) };
+
+/** Bytes in the file `bytes/<segment>.bin`. A segment is kept or dropped as a whole. */
+const blob = v.object({
+  segment: v.pipe(v.string(), v.regex(/^[a-z]+-\d+$/)),
+  offset: count,
+  length: count,
+});
+
+/**
+ * An op's argument. A bare number is a Python `int`. Dtypes, devices, layouts and memory formats
+ * are strings without the `torch.` prefix.
+ */
+export type Argument =
+  | null
+  | boolean
+  | number
+  | string
+  | Argument[]
+  | { tensor: number }
+  /** "NaN", "Infinity", "-Infinity" and "-0" are strings. */
+  | { float: number | string }
+  /** An `int` beyond 2^53, in decimal. */
+  | { int: string }
+  /** Anything else, as text. */
+  | { other: string };
+
+const argument: v.GenericSchema<Argument> = v.lazy((input) => {
+  if (Array.isArray(input)) return v.array(argument);
+  return typeof input === "object" && input !== null ? taggedArgument : plainArgument;
+});
+const plainArgument = v.union([v.number(), v.null(), v.boolean(), v.string()]);
+const taggedArgument = v.union([
+  v.object({ tensor: count }),
+  v.object({ float: jsonNumber }),
+  v.object({ int: v.pipe(v.string(), v.regex(/^-?\d+$/)) }),
+  v.object({ other: v.string() }),
+]);
+
+const seed = v.pipe(v.string(), v.regex(/^\d+$/));
+
+const generatorState = v.variant("algorithm", [
+  v.object({
+    algorithm: v.literal("mt19937"),
+    seed,
+    /** False while the script has not chosen the seed. */
+    seeded: v.boolean(),
+    /** The first two of the 624 state words, which tell the blocks of one seed apart. */
+    block: v.tuple([count, count]),
+    /** Words used of this block; 624 straight after seeding. */
+    used: count,
+  }),
+  v.object({ algorithm: v.literal("philox"), seed, seeded: v.boolean(), offset: count }),
+  v.object({ algorithm: v.literal("opaque"), seed, seeded: v.boolean(), hash: v.string() }),
+]);
+
+const errorSize = v.object({ absolute: jsonNumber, ulps: jsonNumber });
+
+const event = <const T extends string, const E extends v.ObjectEntries>(t: T, entries: E) =>
+  v.object({ t: v.literal(t), ...entries });
+
+const frontEndEvents = [
+  /** Later ones add to earlier ones. */
+  event("environment", { entries: v.record(v.string(), v.string()) }),
+
+  /** A place in the user's code. Files are relative to the script's folder, with "/". */
+  event("site", {
+    id: count,
+    ...place,
+    /** The user's frames further out, innermost first. */
+    callers: v.optional(v.array(v.object(place))),
+  }),
+
+  /** A storage's contents at one time: its parent's, with `region` written over them. */
+  event("version", {
+    id: count,
+    storage: count,
+    parent: v.nullable(count),
+    /** Null for contents from outside any op, such as a literal or a NumPy array. */
+    op: v.nullable(count),
+    /** Absent where nothing was written, as by `empty`. */
+    region: v.optional(v.object({ dtype: v.string(), itemSize: count, ...layout })),
+    /** The region's elements in row-major order. Absent where they were not kept. */
+    bytes: v.optional(blob),
+    /** Stands in for statistics where there are no bytes. NaN anywhere makes all three NaN. */
+    summary: v.optional(v.object({ min: jsonNumber, max: jsonNumber, sum: jsonNumber })),
+    /** The parent's contents, unchanged, saved again because its bytes were dropped. */
+    resaved: v.optional(v.boolean()),
+  }),
+
+  /** A tensor at one time: a layout over a version. */
+  event("value", {
+    id: count,
+    dtype: v.string(),
+    ...layout,
+    device: v.string(),
+    /** Null for a tensor with no plain strided storage; `kind` then says what it is. */
+    version: v.nullable(count),
+    kind: v.optional(v.string()),
+  }),
+
+  /** Written before the op runs. Arguments are as dispatched: defaults may be left out. */
+  event("op", {
+    index: count,
+    name: v.string(),
+    site: count,
+    args: v.array(argument),
+    kwargs: v.optional(v.record(v.string(), argument)),
+  }),
+
+  event("done", {
+    op: count,
+    /** The tensors that it returned, flattened, with null for a None among them. */
+    outputs: v.array(v.nullable(count)),
+    /** Each argument that it wrote to, as [value before, value after]. */
+    writes: v.optional(v.array(v.tuple([count, count]))),
+    /** What it returned, where that is a number or a bool. */
+    scalar: v.optional(argument),
+    /** The engine lane that computed it, in a TypeScript snippet. */
+    lane: v.optional(v.string()),
+    /** Present if it advanced a generator. */
+    draw: v.optional(
+      v.object({
+        generator: v.object({ id: count, device: v.string(), isDefault: v.boolean() }),
+        before: generatorState,
+        after: generatorState,
+      }),
+    ),
+  }),
+
+  /** The op raised. The script may catch that and go on. */
+  event("raised", { op: count, type: v.string(), message: v.string() }),
+
+  /** The bytes of a version's region, computed again after they were dropped. */
+  event("restored", { version: count, bytes: blob }),
+
+  /** The exception or syntax error that ends the script. */
+  event("exception", { type: v.string(), message: v.string(), ...place }),
+
+  event("notice", { message: v.string(), remedy: v.nullable(v.string()) }),
+] as const;
+
+const engineEvents = [
+  event("start", {
+    format: v.literal(1),
+    language: v.picklist(["typescript", "python"]),
+    file: v.string(),
+    folder: v.nullable(v.string()),
+  }),
+  event("output", { stream: v.picklist(["stdout", "stderr"]), text: v.string() }),
+  /** Output past the limit was left out. */
+  event("outputTruncated", {}),
+  event("statistics", {
+    version: count,
+    count,
+    nanCount: count,
+    positiveInfinityCount: count,
+    negativeInfinityCount: count,
+    zeroCount: count,
+    subnormalCount: count,
+    min: v.nullable(jsonNumber),
+    max: v.nullable(jsonNumber),
+    leastMagnitude: v.nullable(jsonNumber),
+    mean: v.nullable(jsonNumber),
+    std: v.nullable(jsonNumber),
+  }),
+  event("dropped", { segment: v.string() }),
+  /** The script is over. */
+  event("ended", {
+    status: v.picklist(statuses),
+    error: v.nullable(v.object({ type: v.string(), message: v.string(), ...place })),
+  }),
+  event("lane", { id: v.string(), hardware: v.string(), software: v.boolean() }),
+  /** A later check of the same op and lane replaces an earlier one. */
+  event("check", {
+    op: count,
+    lane: v.string(),
+    check: v.object({
+      verdict: v.picklist(verdicts),
+      reason: v.optional(v.picklist(uncheckedReasons)),
+      off: v.optional(v.picklist(["recorded", "lane", "both"])),
+      repeat: v.optional(v.boolean()),
+      note: v.optional(v.string()),
+      added: v.optional(errorSize),
+      inherited: v.optional(errorSize),
+      restarted: v.optional(v.boolean()),
+    }),
+    /** The lane's result for each of the op's results, row-major; null where it was not kept. */
+    results: v.optional(
+      v.array(
+        v.union([v.null(), v.literal("recorded"), v.object({ dtype: v.string(), bytes: blob })]),
+      ),
+    ),
+  }),
+  event("finding", {
+    finding: v.object({
+      rule: v.string(),
+      severity: v.picklist(severities),
+      ...place,
+      op: v.nullable(count),
+      message: v.string(),
+      fix: v.string(),
+      chain: v.array(v.object({ op: v.nullable(count), ...place, message: v.string() })),
+    }),
+  }),
+  /** Checks and findings are complete. */
+  event("closed", {}),
+] as const;
+
+const allEvents = [...frontEndEvents, ...engineEvents];
+const schemas = new Map<unknown, (typeof allEvents)[number]>(
+  allEvents.map((schema) => [schema.entries.t.literal, schema]),
+);
+
+export type FrontEndEvent = v.InferOutput<(typeof frontEndEvents)[number]>;
+export type TraceEvent = v.InferOutput<(typeof allEvents)[number]>;
+export type EventOf<T extends TraceEvent["t"]> = Extract<TraceEvent, { t: T }>;
+export type BlobRef = v.InferOutput<typeof blob>;
+export type GeneratorState = v.InferOutput<typeof generatorState>;
+export type Draw = NonNullable<EventOf<"done">["draw"]>;
+export type Region = NonNullable<EventOf<"version">["region"]>;
+export type LaneResults = NonNullable<EventOf<"check">["results"]>;
+
+export class DamagedTrace extends Error {
+  constructor(problem: string) {
+    super(`The trace is damaged: ${problem}. Run the script again, or ask for a new bundle.`);
+  }
+}
+
+export function parseEvent(line: string): TraceEvent {
+  let json: { t?: unknown } | null;
+  try {
+    json = JSON.parse(line) as { t?: unknown } | null;
+  } catch {
+    throw new DamagedTrace("a line is not JSON");
+  }
+  const schema = schemas.get(json?.t);
+  if (!schema) throw new DamagedTrace("a line is no known event");
+  const parsed = v.safeParse(schema, json, { abortEarly: true });
+  if (parsed.success) return parsed.output;
+  const field = v.getDotPath(parsed.issues[0]);
+  throw new DamagedTrace(`the field "${field}" of a "${schema.entries.t.literal}" event is wrong`);
+}

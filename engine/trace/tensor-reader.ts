@@ -1,0 +1,158 @@
+import { dtypes, isDtype } from "../../kernels/dtype";
+import { copyStrided, denseTensor, type HostTensor, splitItems } from "../../kernels/elements";
+import {
+  denseLayout,
+  elementCount,
+  forEachRow,
+  isContiguous,
+  type Layout,
+  span,
+} from "../../kernels/layout";
+import type { Region } from "./events";
+import type { Value, Version } from "./trace";
+
+/** Some of a tensor's elements cannot be had. */
+export class BytesMissing extends Error {
+  constructor(
+    readonly why: "dropped" | "uninitialized" | "opaque",
+    message: string,
+    /** With "dropped": a version whose bytes are needed. */
+    readonly version?: Version,
+  ) {
+    super(message);
+  }
+}
+
+/** The bytes of a version's region, or null where they are gone. */
+export type RegionSource = (version: Version) => Uint8Array | null;
+
+interface Range {
+  start: number;
+  end: number;
+}
+
+interface Patch {
+  version: Version;
+  region: Region;
+  range: Range;
+}
+
+function byteRange(layout: Layout, itemSize: number): Range {
+  const { start, end } = span(layout);
+  return { start: start * itemSize, end: end * itemSize };
+}
+
+function covers({ region, range }: Patch, wanted: Range): boolean {
+  return isContiguous(region) && range.start <= wanted.start && range.end >= wanted.end;
+}
+
+function isSameRegion(value: Value, region: Region): boolean {
+  const describe = ({ shape, strides, offset }: Layout) => `${shape} ${strides} ${offset}`;
+  return value.dtype === region.dtype && describe(value) === describe(region);
+}
+
+/** The writes that may show through in a value, newest first, and whether they fill it. */
+function patchesUnder(value: Value, itemSize: number): { patches: Patch[]; filled: boolean } {
+  const wanted = byteRange(value, itemSize);
+  const patches: Patch[] = [];
+  for (let version = value.version; version; version = version.parent) {
+    const { region } = version;
+    if (!region) continue;
+    const patch = { version, region, range: byteRange(region, region.itemSize) };
+    if (patch.range.end <= wanted.start || patch.range.start >= wanted.end) continue;
+    patches.push(patch);
+    if (covers(patch, wanted) || isSameRegion(value, region)) return { patches, filled: true };
+  }
+  return { patches, filled: false };
+}
+
+/** The versions whose writes may show through in a value, newest first. */
+export function versionsUnder(value: Value): Version[] {
+  if (!isDtype(value.dtype)) return value.version ? [value.version] : [];
+  return patchesUnder(value, dtypes[value.dtype].bytes).patches.map(({ version }) => version);
+}
+
+function dropped(version: Version): BytesMissing {
+  return new BytesMissing("dropped", "Its values did not fit the trace's budget.", version);
+}
+
+function shifted(layout: Layout, by: number): Layout {
+  return { shape: layout.shape, strides: layout.strides, offset: layout.offset - by };
+}
+
+const UNWRITTEN = 0;
+const KEPT = 1;
+const DROPPED = 2;
+
+/** What is known of each byte of a value, once the patches are laid over one another. */
+function statesIn(value: Layout, patches: { layout: Layout; state: number }[], size: number) {
+  const states = new Uint8Array(size);
+  for (const { layout, state } of patches) {
+    forEachRow([layout], ([start], [step], length) => {
+      if (step === 1) states.fill(state, start, start + length);
+      else for (let i = 0; i < length; i++) states[start + i * step] = state;
+    });
+  }
+  const seen = [false, false, false];
+  forEachRow([value], ([start], [step], length) => {
+    for (let i = 0; i < length; i++) seen[states[start + i * step]] = true;
+  });
+  return seen;
+}
+
+/**
+ * A value's elements, with its own strides. Elements that were never written throw, unless
+ * `unwritten` is "zero".
+ */
+export function readTensor(
+  value: Value,
+  source: RegionSource,
+  unwritten: "throw" | "zero" = "throw",
+): HostTensor {
+  const { dtype, shape, strides } = value;
+  if (!isDtype(dtype) || !value.version) {
+    throw new BytesMissing("opaque", `The engine does not read ${value.kind ?? dtype} tensors.`);
+  }
+  if (elementCount(shape) === 0) return denseTensor(dtype, shape, new Uint8Array(0));
+  const itemSize = dtypes[dtype].bytes;
+  const wanted = byteRange(value, itemSize);
+  const { patches, filled } = patchesUnder(value, itemSize);
+  const contents = patches.map(({ version }) => source(version));
+  const slice = (bytes: Uint8Array, start: number): HostTensor => {
+    const own = bytes.subarray(wanted.start - start, wanted.end - start);
+    return { dtype, shape, strides, offset: 0, bytes: own };
+  };
+
+  if (patches.length === 1 && covers(patches[0], wanted)) {
+    if (!contents[0]) throw dropped(patches[0].version);
+    return slice(contents[0], patches[0].range.start);
+  }
+
+  // The largest item, complex128, has 16 bytes: so every patch starts on a whole item.
+  const lowest = patches.reduce((least, { range }) => Math.min(least, range.start), wanted.start);
+  const start = lowest - (lowest % 16);
+  const end = patches.reduce((most, { range }) => Math.max(most, range.end), wanted.end);
+  const bytes = new Uint8Array(end - start);
+  const laid: { layout: Layout; state: number }[] = [];
+  for (let i = patches.length - 1; i >= 0; i--) {
+    const { region } = patches[i];
+    const content = contents[i];
+    const target = { bytes, layout: shifted(region, start / region.itemSize) };
+    if (content) {
+      copyStrided(region.itemSize, { bytes: content, layout: denseLayout(region.shape) }, target);
+    }
+    laid.push({
+      layout: splitItems(target.layout, region.itemSize),
+      state: content ? KEPT : DROPPED,
+    });
+  }
+
+  if (!filled || contents.includes(null)) {
+    const seen = statesIn(shifted(splitItems(value, itemSize), start), laid, bytes.length);
+    if (seen[DROPPED]) throw dropped(patches[contents.indexOf(null)].version);
+    if (seen[UNWRITTEN] && unwritten === "throw") {
+      throw new BytesMissing("uninitialized", "Some of its elements were never written.");
+    }
+  }
+  return slice(bytes, start);
+}

@@ -1,0 +1,141 @@
+import fs from "node:fs";
+import path from "node:path";
+import { isDtype } from "../../kernels/dtype";
+import type { HostTensor } from "../../kernels/elements";
+import { computeStatistics, type Statistics } from "../../kernels/statistics";
+import { DEFAULT_BUDGET_BYTES, type Script, toJsonNumber } from "../protocol";
+import { Blobs } from "./blobs";
+import { Budget, segmentBytesFor } from "./budget";
+import { EventLog } from "./event-log";
+import type { FrontEndEvent, TraceEvent } from "./events";
+import { readTensor, type RegionSource } from "./tensor-reader";
+import { type StoredStatistics, Trace, type Value, type Version } from "./trace";
+
+export const traceFiles = {
+  events: "events.jsonl",
+  journal: "journal.jsonl",
+  source: "source.txt",
+  bytes: "bytes",
+};
+
+export function storedStatistics(figures: Statistics): Omit<StoredStatistics, "t" | "version"> {
+  const json = (value: number | bigint | null) => (value === null ? null : toJsonNumber(value));
+  return {
+    ...figures,
+    min: json(figures.min),
+    max: json(figures.max),
+    leastMagnitude: json(figures.leastMagnitude),
+    mean: json(figures.mean),
+    std: json(figures.std),
+  };
+}
+
+/** A trace on disk, and its picture in memory. New bytes get statistics and meet the budget here. */
+export class TraceFolder {
+  readonly trace = new Trace();
+  readonly blobs: Blobs;
+  readonly source: string;
+  private readonly events: EventLog;
+  private readonly journal: EventLog;
+  private readonly budget: Budget;
+
+  private constructor(
+    readonly path: string,
+    readonly budgetBytes: number,
+  ) {
+    this.source = fs.readFileSync(this.file("source"), "utf8");
+    this.blobs = new Blobs(this.file("bytes"), segmentBytesFor(budgetBytes));
+    this.events = new EventLog(this.file("events"));
+    this.journal = new EventLog(this.file("journal"));
+    this.budget = new Budget(budgetBytes);
+  }
+
+  static create(location: string, script: Script, budgetBytes: number): TraceFolder {
+    fs.mkdirSync(location, { recursive: true, mode: 0o700 });
+    fs.writeFileSync(path.join(location, traceFiles.source), script.text);
+    const folder = new TraceFolder(location, budgetBytes);
+    const { language, name } = script;
+    folder.note({ t: "start", format: 1, language, file: name, folder: script.folder });
+    return folder;
+  }
+
+  /** A trace that nobody is writing any more. */
+  static open(location: string): TraceFolder {
+    if (!fs.existsSync(path.join(location, traceFiles.source))) {
+      throw new Error("This run's trace is no longer on disk. Run the script again.");
+    }
+    const folder = new TraceFolder(location, DEFAULT_BUDGET_BYTES);
+    try {
+      for (const log of [folder.events, folder.journal]) {
+        for (let chunk = log.readChunk(); chunk.length > 0; chunk = log.readChunk()) {
+          for (const event of chunk) folder.trace.apply(event);
+        }
+        log.dropPartialLine();
+      }
+      // The engine may have died before it had seen the last ops.
+      if (!folder.trace.ending) folder.trace.versions.forEach((version) => folder.measure(version));
+    } catch (error) {
+      folder.close();
+      throw error;
+    }
+    return folder;
+  }
+
+  file(name: keyof typeof traceFiles): string {
+    return path.join(this.path, traceFiles[name]);
+  }
+
+  /** Appends an event for a front end that runs in the engine. */
+  record(event: FrontEndEvent): void {
+    this.events.append(event);
+    this.ingest(event);
+  }
+
+  /** Takes in a chunk of what the probe has appended. False if there was nothing new. */
+  catchUp(): boolean {
+    const chunk = this.events.readChunk();
+    for (const event of chunk) this.ingest(event);
+    return chunk.length > 0;
+  }
+
+  /** Appends an event of the engine's own. */
+  note(event: TraceEvent): void {
+    this.journal.append(event);
+    this.trace.apply(event);
+  }
+
+  readonly regionBytes: RegionSource = ({ bytes }) =>
+    this.trace.isKept(bytes) ? this.blobs.read(bytes) : null;
+
+  /** Throws `BytesMissing`. */
+  read(value: Value, unwritten: "throw" | "zero" = "throw"): HostTensor {
+    return readTensor(value, this.regionBytes, unwritten);
+  }
+
+  close(): void {
+    this.events.close();
+    this.journal.close();
+  }
+
+  private ingest(event: TraceEvent): void {
+    this.trace.apply(event);
+    if (event.t === "version" || event.t === "restored") {
+      if (event.bytes) this.budget.add(event.bytes);
+      this.measure(this.trace.version(event.t === "version" ? event.id : event.version));
+    } else if (event.t === "done" || event.t === "raised") {
+      for (const segment of this.budget.settle(this.trace.op(event.op))) {
+        this.note({ t: "dropped", segment });
+        this.blobs.delete(segment);
+      }
+    }
+  }
+
+  private measure(version: Version): void {
+    const dtype = version.region?.dtype;
+    if (version.statistics || !dtype || !isDtype(dtype)) return;
+    const bytes = this.regionBytes(version);
+    if (!bytes) return;
+    const figures = storedStatistics(computeStatistics(dtype, bytes));
+    this.note({ t: "statistics", version: version.id, ...figures });
+  }
+}

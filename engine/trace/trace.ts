@@ -1,0 +1,240 @@
+import type { Check, Finding, LaneInfo, Notice } from "../protocol";
+import { tensorIds } from "./arguments";
+import {
+  type Argument,
+  type BlobRef,
+  DamagedTrace,
+  type Draw,
+  type EventOf,
+  type LaneResults,
+  type Region,
+  type TraceEvent,
+} from "./events";
+
+export type Site = EventOf<"site">;
+export type StoredStatistics = EventOf<"statistics">;
+
+export interface Version {
+  readonly id: number;
+  readonly storage: number;
+  readonly parent: Version | null;
+  /** The op that wrote `region`. */
+  readonly op: Op | null;
+  readonly region: Region | null;
+  readonly summary: EventOf<"version">["summary"];
+  readonly resaved: boolean;
+  bytes: BlobRef | null;
+  /** Of `region` alone. */
+  statistics: StoredStatistics | null;
+}
+
+export interface Value extends Omit<EventOf<"value">, "t" | "version"> {
+  readonly version: Version | null;
+  /** The first op that gave this value, be it only as a view. */
+  producer: Op | null;
+  readonly readers: Op[];
+}
+
+export interface Op {
+  readonly index: number;
+  readonly name: string;
+  readonly site: Site;
+  readonly args: readonly Argument[];
+  readonly kwargs: Readonly<Record<string, Argument>>;
+  readonly inputs: readonly Value[];
+  /** How many ops of this name and these input shapes ran at this site before. */
+  readonly repeat: number;
+  finished: boolean;
+  outputs: readonly (Value | null)[];
+  writes: readonly { before: Value; after: Value }[];
+  /** The outputs, then the arguments that it wrote to without returning them. */
+  results: readonly Value[];
+  scalar?: Argument;
+  lane?: string;
+  draw?: Draw;
+  raised?: { type: string; message: string };
+  readonly checks: Map<string, { check: Check; results?: LaneResults }>;
+}
+
+function lookUp<T>(table: Map<number, T>, id: number, what: string): T {
+  const entry = table.get(id);
+  if (!entry) throw new DamagedTrace(`${what} ${id} is used but never defined`);
+  return entry;
+}
+
+/** The events so far, linked up in memory. */
+export class Trace {
+  start: Omit<EventOf<"start">, "t" | "format"> = {
+    language: "typescript",
+    file: "",
+    folder: null,
+  };
+  readonly environment: Record<string, string> = {};
+  /** In the order in which they started. */
+  readonly ops: Op[] = [];
+  readonly versions = new Map<number, Version>();
+  readonly output = { stdout: "", stderr: "", truncated: false };
+  readonly droppedSegments = new Set<string>();
+  readonly notices: Notice[] = [];
+  readonly lanes: LaneInfo[] = [];
+  readonly findings: Finding[] = [];
+  exception: EventOf<"exception"> | null = null;
+  ending: EventOf<"ended"> | null = null;
+  checkedCount = 0;
+  closed = false;
+
+  private readonly sites = new Map<number, Site>();
+  private readonly values = new Map<number, Value>();
+  private readonly opsByIndex = new Map<number, Op>();
+  private readonly repeats = new Map<string, number>();
+
+  op(index: number): Op {
+    return lookUp(this.opsByIndex, index, "op");
+  }
+
+  value(id: number): Value {
+    return lookUp(this.values, id, "value");
+  }
+
+  version(id: number): Version {
+    return lookUp(this.versions, id, "version");
+  }
+
+  isKept(bytes: BlobRef | null): bytes is BlobRef {
+    return bytes !== null && !this.droppedSegments.has(bytes.segment);
+  }
+
+  /** The latest op that started and neither returned nor raised. */
+  runningOp(): Op | undefined {
+    return this.ops.findLast((op) => !op.finished && !op.raised);
+  }
+
+  apply(event: TraceEvent): void {
+    switch (event.t) {
+      case "start":
+        this.start = event;
+        return;
+      case "environment":
+        Object.assign(this.environment, event.entries);
+        return;
+      case "site":
+        this.sites.set(event.id, event);
+        return;
+      case "version":
+        return this.addVersion(event);
+      case "value":
+        return this.addValue(event);
+      case "op":
+        return this.startOp(event);
+      case "done":
+        return this.finishOp(event);
+      case "raised":
+        this.op(event.op).raised = event;
+        return;
+      case "restored":
+        this.version(event.version).bytes = event.bytes;
+        return;
+      case "exception":
+        this.exception = event;
+        return;
+      case "notice":
+        if (this.notices.some(({ message }) => message === event.message)) return;
+        this.notices.push({ message: event.message, remedy: event.remedy });
+        return;
+      case "output":
+        this.output[event.stream] += event.text;
+        return;
+      case "outputTruncated":
+        this.output.truncated = true;
+        return;
+      case "statistics":
+        this.version(event.version).statistics = event;
+        return;
+      case "dropped":
+        this.droppedSegments.add(event.segment);
+        return;
+      case "ended":
+        this.ending = event;
+        return;
+      case "lane":
+        this.lanes.push({ id: event.id, hardware: event.hardware, software: event.software });
+        return;
+      case "check":
+        if (this.op(event.op).checks.size === 0) this.checkedCount++;
+        this.op(event.op).checks.set(event.lane, event);
+        return;
+      case "finding":
+        this.findings.push(event.finding);
+        return;
+      case "closed":
+        this.closed = true;
+        return;
+      default:
+        event satisfies never;
+    }
+  }
+
+  private addVersion(event: EventOf<"version">): void {
+    this.versions.set(event.id, {
+      id: event.id,
+      storage: event.storage,
+      parent: event.parent === null ? null : this.version(event.parent),
+      op: event.op === null ? null : this.op(event.op),
+      region: event.region ?? null,
+      summary: event.summary,
+      resaved: event.resaved ?? false,
+      bytes: event.bytes ?? null,
+      statistics: null,
+    });
+  }
+
+  private addValue(event: EventOf<"value">): void {
+    const { id, dtype, shape, strides, offset, device, kind } = event;
+    const version = event.version === null ? null : this.version(event.version);
+    const links = { version, producer: null, readers: [] };
+    this.values.set(id, { id, dtype, shape, strides, offset, device, kind, ...links });
+  }
+
+  private startOp({ index, name, site, args, kwargs = {} }: EventOf<"op">): void {
+    const inputs = tensorIds([args, Object.values(kwargs)]).map((id) => this.value(id));
+    const repeatKey = `${site} ${name} ${inputs.map((input) => input.shape).join(" ")}`;
+    const repeat = this.repeats.get(repeatKey) ?? 0;
+    this.repeats.set(repeatKey, repeat + 1);
+    const op: Op = {
+      index,
+      name,
+      site: lookUp(this.sites, site, "site"),
+      args,
+      kwargs,
+      inputs,
+      repeat,
+      finished: false,
+      outputs: [],
+      writes: [],
+      results: [],
+      checks: new Map(),
+    };
+    this.ops.push(op);
+    this.opsByIndex.set(index, op);
+    for (const input of new Set(inputs)) input.readers.push(op);
+  }
+
+  private finishOp(event: EventOf<"done">): void {
+    const op = this.op(event.op);
+    op.finished = true;
+    op.outputs = event.outputs.map((id) => (id === null ? null : this.value(id)));
+    op.writes = (event.writes ?? []).map(([before, after]) => ({
+      before: this.value(before),
+      after: this.value(after),
+    }));
+    const returned = op.outputs.filter((output) => output !== null);
+    const written = op.writes.map(({ after }) => after);
+    op.results = [...returned, ...written.filter((value) => !returned.includes(value))];
+    op.scalar = event.scalar;
+    op.lane = event.lane;
+    op.draw = event.draw;
+    for (const result of op.results) {
+      if (!op.inputs.includes(result)) result.producer ??= op;
+    }
+  }
+}
