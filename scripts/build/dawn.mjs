@@ -3,12 +3,12 @@ import path from "node:path";
 import { dist, root } from "../root.mjs";
 import { mirrorFolder } from "./output.mjs";
 
+const platform = `${process.platform}-${process.platform === "darwin" ? "universal" : process.arch}`;
+
+/** Where the webgpu package keeps this platform's Dawn. */
+export const dawnFolder = path.join(root, "node_modules", "webgpu", "dist", platform);
+
 export function copyDawn() {
-  const platform = `${process.platform}-${process.platform === "darwin" ? "universal" : process.arch}`;
-  const source = path.join(root, "node_modules", "webgpu", "dist", platform);
-  if (!fs.existsSync(source)) {
-    console.warn(`The webgpu package has no build for ${platform}: there will be no webgpu lane.`);
-    return;
-  }
-  mirrorFolder(source, path.join(dist, "dawn"));
+  if (fs.existsSync(dawnFolder)) mirrorFolder(dawnFolder, path.join(dist, "dawn"));
+  else console.warn(`The webgpu package has no build for ${platform}, so there is no webgpu lane.`);
 }

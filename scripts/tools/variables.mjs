@@ -1,15 +1,15 @@
-import fs from "node:fs";
-import path from "node:path";
-import { cached } from "./cache.mjs";
-import { lavapipeVariables } from "./vulkan.mjs";
+import { findEditor } from "./editor.mjs";
+import { findPython } from "./python.mjs";
+import { findAdapter, findSwiftShader } from "./vulkan.mjs";
 
+/** The variables through which tests reach the tools that are at hand. Nothing is fetched. */
 export function toolVariables() {
-  const swiftShader = "/usr/lib/chromium/vk_swiftshader_icd.json";
-  return {
-    ...(process.env.VK_ICD_FILENAMES ? {} : lavapipeVariables()),
-    ...(cached("torch") && {
-      TENSOR_SLEUTH_TEST_PYTHON: path.join(cached("torch"), "bin", "python"),
-    }),
-    ...(fs.existsSync(swiftShader) && { TENSOR_SLEUTH_TEST_SWIFTSHADER: swiftShader }),
+  const variables = {
+    ...findAdapter(),
+    ...findEditor(),
+    TENSOR_SLEUTH_TEST_PYTHON: findPython(),
+    TENSOR_SLEUTH_TEST_SWIFTSHADER:
+      process.env.TENSOR_SLEUTH_TEST_SWIFTSHADER || findSwiftShader()?.manifest,
   };
+  return Object.fromEntries(Object.entries(variables).filter(([, value]) => value));
 }

@@ -1,38 +1,99 @@
 import fs from "node:fs";
 import path from "node:path";
+import { dawnFolder } from "../build/dawn.mjs";
+import { findProgram, succeeds } from "../programs.mjs";
+import { findOrFetch } from "./attempts.mjs";
 import { cached, cacheFolder } from "./cache.mjs";
 import { fetchFromCondaForge } from "./conda.mjs";
+import { fetchDesktop, findChromium, findDesktop } from "./editor.mjs";
 
-/** Variables that make Dawn use the cached lavapipe, a software Vulkan driver. */
-export function lavapipeVariables() {
-  const prefix = cached("vulkan");
-  const manifests = prefix && path.join(prefix, "share", "vulkan", "icd.d");
-  if (!manifests || !fs.existsSync(manifests)) return undefined;
-  const manifest = fs.readdirSync(manifests).find((file) => file.startsWith("lvp_icd"));
-  if (!manifest) return undefined;
-  return driverVariables(path.join(manifests, manifest), path.join(prefix, "lib"));
+const LOADER = "libvulkan.so.1";
+
+// The instance is kept in a global because Dawn crashes if it is collected while in use.
+const REQUEST_DEVICE = `
+  globalThis.gpu = require(process.argv[1]).create([]);
+  gpu.requestAdapter()
+    .then((adapter) => adapter.requestDevice())
+    .then(() => process.exit(0), () => process.exit(1));`;
+
+function givesAdapter(variables) {
+  const dawn = path.join(dawnFolder, "dawn.node");
+  return succeeds(process.execPath, ["--eval", REQUEST_DEVICE, dawn], {
+    env: { ...process.env, ...variables },
+  });
 }
 
-export function driverVariables(manifest, loaderFolder) {
-  const libraryPath = [isolateLoader(loaderFolder), process.env.LD_LIBRARY_PATH];
-  return {
-    VK_ICD_FILENAMES: manifest,
-    LD_LIBRARY_PATH: libraryPath.filter(Boolean).join(path.delimiter),
-  };
+function findLavapipe() {
+  const prefix = cached("vulkan");
+  const folder = prefix && path.join(prefix, "share", "vulkan", "icd.d");
+  if (!folder || !fs.existsSync(folder)) return undefined;
+  const manifest = fs.readdirSync(folder).find((file) => file.startsWith("lvp_icd"));
+  if (!manifest) return undefined;
+  const loader = path.join(prefix, "lib", LOADER);
+  return { name: "lavapipe", manifest: path.join(folder, manifest), loader };
+}
+
+/** Chromium and VS Code both ship SwiftShader beside their executable. */
+export function findSwiftShader() {
+  const beside = [findChromium(), findDesktop(), findProgram("code")]
+    .filter((program) => program && fs.existsSync(program))
+    .map((program) => path.dirname(fs.realpathSync(program)));
+  // Launch scripts lie in a bin/ below the real executable, or in /usr/bin on Debian.
+  const manifest = [...beside, ...beside.map((folder) => path.dirname(folder)), "/usr/lib/chromium"]
+    .map((folder) => path.join(folder, "vk_swiftshader_icd.json"))
+    .find((file) => fs.existsSync(file));
+  if (!manifest) return undefined;
+  return { name: "swiftshader", manifest, loader: path.join(path.dirname(manifest), LOADER) };
 }
 
 // Children inherit LD_LIBRARY_PATH, and the loader's neighbours (libstdc++, zlib) must not replace
 // Python's or Chromium's own. So the loader gets a folder to itself.
-function isolateLoader(loaderFolder) {
-  const loader = path.join(loaderFolder, "libvulkan.so.1");
+function isolateLoader({ name, loader }) {
   if (!fs.existsSync(loader)) return undefined;
-  const folder = path.join(cacheFolder, "vulkan-loader");
+  const folder = path.join(cacheFolder, `${name}-loader`);
   fs.mkdirSync(folder, { recursive: true });
   const temporary = path.join(folder, `${process.pid}.tmp`);
+  fs.rmSync(temporary, { force: true });
   fs.symlinkSync(loader, temporary);
-  fs.renameSync(temporary, path.join(folder, "libvulkan.so.1"));
+  fs.renameSync(temporary, path.join(folder, LOADER));
   return folder;
 }
 
-export const fetchLavapipe = () =>
-  fetchFromCondaForge("vulkan", ["mesa-lavapipe", "libvulkan-loader"]);
+function driverVariables(driver) {
+  const folders = [isolateLoader(driver), process.env.LD_LIBRARY_PATH].filter(Boolean);
+  return { VK_ICD_FILENAMES: driver.manifest, LD_LIBRARY_PATH: folders.join(path.delimiter) };
+}
+
+function tryDriver(driver) {
+  const variables = driver && driverVariables(driver);
+  return variables && givesAdapter(variables) ? variables : undefined;
+}
+
+/** Variables under which Dawn has an adapter: none at all where the machine has its own. */
+export function findAdapter() {
+  if (givesAdapter({})) return {};
+  return tryDriver(findLavapipe()) ?? tryDriver(findSwiftShader());
+}
+
+async function fetchLavapipe() {
+  if (process.platform !== "linux") throw new Error("it is for Linux only");
+  if (cached("vulkan")) return;
+  await fetchFromCondaForge("vulkan", ["mesa-lavapipe", "libvulkan-loader"]);
+}
+
+/**
+ * Like `findAdapter`, but fetches a software driver where there is no adapter. Lavapipe comes
+ * first: it has more features than SwiftShader, which the tests use as a second opinion.
+ */
+export async function provideAdapter() {
+  if (givesAdapter({})) return {};
+  let candidate = findLavapipe;
+  return findOrFetch(() => tryDriver(candidate()), {
+    lavapipe: fetchLavapipe,
+    SwiftShader: async () => {
+      if (process.platform === "darwin") throw new Error("Dawn has no Vulkan on macOS");
+      candidate = findSwiftShader;
+      if (!findSwiftShader()) await fetchDesktop();
+    },
+  });
+}

@@ -1,0 +1,43 @@
+// Like everything that runs before the install, this file imports only Node's own modules.
+import fs from "node:fs";
+import path from "node:path";
+import { run } from "./programs.mjs";
+import { root } from "./root.mjs";
+
+const OLDEST_NODE = 20;
+
+function readPackages(lockFile) {
+  return fs.existsSync(lockFile) ? JSON.parse(fs.readFileSync(lockFile, "utf8")).packages : {};
+}
+
+/** npm writes its own lock file last, so an install that was cut short does not pass. */
+function isInstalled() {
+  const wanted = readPackages(path.join(root, "package-lock.json"));
+  const present = readPackages(path.join(root, "node_modules", ".package-lock.json"));
+  return Object.entries(wanted)
+    .filter(([folder, { optional }]) => folder !== "" && !optional)
+    .every(([folder, { version }]) => present[folder]?.version === version);
+}
+
+export function installDependencies() {
+  if (Number.parseInt(process.versions.node) < OLDEST_NODE) {
+    throw new Error(`This is Node ${process.versions.node}. Install ${OLDEST_NODE} or newer.`);
+  }
+  if (isInstalled()) return;
+  console.log("Installing the npm packages");
+  const args = ["ci", "--include=dev", "--no-audit", "--no-fund"];
+  // On Windows npm is a batch file, which only a shell can run.
+  run("npm", args, { shell: process.platform === "win32" });
+}
+
+/** The script behind an installed package's command, for Node to run. */
+export function packageCommand(name, command) {
+  const folder = path.join(root, "node_modules", name);
+  const { bin } = JSON.parse(fs.readFileSync(path.join(folder, "package.json"), "utf8"));
+  return path.join(folder, typeof bin === "string" ? bin : bin[command]);
+}
+
+export function installAndBuild() {
+  installDependencies();
+  run(process.execPath, [path.join("scripts", "build.mjs")]);
+}

@@ -1,0 +1,59 @@
+import path from "node:path";
+import { findProgram, isExecutable, run, succeeds } from "../programs.mjs";
+import { findOrFetch } from "./attempts.mjs";
+import { cached, fetchIntoCache } from "./cache.mjs";
+import { fetchFromCondaForge } from "./conda.mjs";
+
+const MODULES = ["torch", "numpy", "safetensors"];
+const CHECKERS = ["ruff", "mypy"];
+// On Linux the default wheels bring gigabytes of CUDA libraries.
+const CPU_WHEELS = "https://download.pytorch.org/whl/cpu";
+
+function interpreterIn(prefix) {
+  return ["bin/python", "python.exe", "Scripts/python.exe"]
+    .map((file) => path.join(prefix, file))
+    .find(isExecutable);
+}
+
+const cachedPython = () => cached("torch") && interpreterIn(cached("torch"));
+
+/** Looks the modules up without importing them, which would take seconds. */
+function hasModules(python, modules) {
+  const script =
+    "import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))";
+  return Boolean(python) && succeeds(python, ["-c", script, ...modules]);
+}
+
+function findPythonWith(modules) {
+  const chosen = process.env.TENSOR_SLEUTH_TEST_PYTHON;
+  return [chosen, cachedPython(), findProgram("python3"), findProgram("python")].find((python) =>
+    hasModules(python, modules),
+  );
+}
+
+/** A Python with PyTorch. */
+export const findPython = () => process.env.TENSOR_SLEUTH_TEST_PYTHON || findPythonWith(MODULES);
+
+function fetchWithConda() {
+  const packages = ["python=3.12", "pytorch-cpu", "numpy", "safetensors", ...CHECKERS];
+  return fetchFromCondaForge("torch", packages);
+}
+
+function fetchWithPip() {
+  const python = findProgram("python3", "python");
+  if (!python) throw new Error("there is no python3 on PATH");
+  return fetchIntoCache("torch", (folder) => {
+    run(python, ["-m", "venv", folder]);
+    const install = (...args) => run(interpreterIn(folder), ["-m", "pip", "install", ...args]);
+    install("numpy", "safetensors", "packaging", ...CHECKERS);
+    install("torch", ...(process.platform === "linux" ? ["--extra-index-url", CPU_WHEELS] : []));
+  });
+}
+
+const WAYS = { "conda-forge": fetchWithConda, pip: fetchWithPip };
+
+export const providePython = () => findOrFetch(findPython, WAYS);
+
+/** A Python that can run ruff and mypy, and in which mypy sees PyTorch's types. */
+export const providePythonCheckers = () =>
+  findOrFetch(() => findPythonWith([...MODULES, ...CHECKERS]), WAYS);
