@@ -1,6 +1,7 @@
 import path from "node:path";
 import { build } from "esbuild";
 import { dist, root } from "../root.mjs";
+import { writeLicenses } from "./licenses.mjs";
 import { writeOutput } from "./output.mjs";
 
 const SHEBANG = "#!/usr/bin/env node\n";
@@ -12,9 +13,11 @@ async function bundle(entry, output, options) {
     outfile: path.join(dist, output),
     bundle: true,
     write: false,
+    metafile: true,
     logLevel: "warning",
     ...options,
   });
+  writeLicenses(output, Object.keys(result.metafile.inputs));
   return result.outputFiles;
 }
 

@@ -16,9 +16,10 @@ export function cached(name) {
   return fs.existsSync(folder) && !fs.existsSync(unfinishedMarker(name)) ? folder : undefined;
 }
 
-/** Has `fill` make the tool's folder, in place of whatever an earlier try left there. */
+/** Has `fill` make the tool's folder, in place of whatever an unfinished try left there. */
 export async function fetchIntoCache(name, fill) {
   const folder = path.join(cacheFolder, name);
+  if (cached(name)) throw new Error(`${folder} does not work; delete it to fetch it again`);
   console.log(`Fetching ${name} into ${folder}`);
   fs.mkdirSync(cacheFolder, { recursive: true });
   fs.writeFileSync(unfinishedMarker(name), "");
