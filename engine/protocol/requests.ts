@@ -56,7 +56,9 @@ export interface Requests {
   run(request: RunRequest): RunSummary;
   cancel(params: InTrace): null;
   /** Closes the record of a run whose engine died. */
-  recover(params: InTrace & { cause: string }): RunSummary;
+  recover(
+    params: InTrace & { cause: string; status: "crashed" | "cancelled" | "timeout" },
+  ): RunSummary;
   summary(params: InTrace): RunSummary;
   report(params: InTrace): Report;
   /** The script as it ran. */

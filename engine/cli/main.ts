@@ -1,0 +1,75 @@
+/** The `tensor-sleuth` command. */
+import { Command, CommanderError, InvalidArgumentError } from "commander";
+import { version } from "../../package.json";
+import { printable } from "../report/text";
+import { doctor } from "./doctor";
+import { open } from "./open";
+import { exitCodes } from "./printing";
+import { run } from "./run";
+
+/** About 24 days: the longest that a timer can wait. */
+const MAX_SECONDS = 2_000_000;
+
+function parseLanes(text: string): string[] {
+  if (text === "none") return [];
+  const lanes = text.split(",").map((lane) => lane.trim());
+  if (lanes.includes("") || lanes.includes("none")) {
+    throw new InvalidArgumentError('Give lanes with commas between them, or "none".');
+  }
+  return [...new Set(lanes)];
+}
+
+function parseSeconds(text: string): number {
+  const seconds = Number(text);
+  if (seconds > 0 && seconds <= MAX_SECONDS) return seconds;
+  throw new InvalidArgumentError(`Give a number of seconds above 0, up to ${MAX_SECONDS}.`);
+}
+
+const program = new Command("tensor-sleuth")
+  .description("Find the line where a tensor script goes wrong.")
+  .version(version)
+  .showHelpAfterError("Add --help to see the usage.")
+  .exitOverride();
+
+function command(name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .option("--json", "print one JSON document and nothing else");
+}
+
+const pythonOption = ["--python <path>", "the Python interpreter to use"] as const;
+
+command("run", "run a script, check each op, and report what went wrong")
+  .argument("<file>", "a TypeScript, JavaScript or Python file")
+  .argument("[arguments...]", "the script's own arguments, after --")
+  .option(...pythonOption)
+  .option("--lanes <a,b|none>", "the lanes to check on, such as reference,cpu,webgpu", parseLanes)
+  .option("--timeout <seconds>", "end the script after this long", parseSeconds)
+  .option("--bundle <out>", "also write a repro bundle, such as bug.repro.zip")
+  .action(run);
+
+command("open", "print a repro bundle's report as it was recorded; runs nothing")
+  .argument("<bundle>", "a .repro.zip file")
+  .action(open);
+
+command("doctor", "check Node, the GPU adapter, Python and PyTorch, and say how to mend them")
+  .option(...pythonOption)
+  .action(doctor);
+
+for (const stream of [process.stdout, process.stderr]) {
+  // A reader such as `head` may leave early. The run still ends, and cleans up.
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") process.exitCode = exitCodes.failed;
+  });
+}
+
+// The process ends by itself, so that a large report is written whole to a slow pipe.
+program.parseAsync().catch((error: Error) => {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? exitCodes.clean : exitCodes.failed;
+    return;
+  }
+  process.stderr.write(`tensor-sleuth: ${printable(error.message)}\n`);
+  process.exitCode = exitCodes.failed;
+});

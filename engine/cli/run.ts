@@ -1,0 +1,80 @@
+import fs from "node:fs";
+import path from "node:path";
+import { DEFAULT_BUDGET_BYTES, type Language, type Script } from "../protocol";
+import { printable } from "../report/text";
+import { pythonCandidates } from "./interpreters";
+import { type PrintOptions, printReport } from "./printing";
+import { withSession } from "./session";
+
+interface RunOptions extends PrintOptions {
+  python?: string;
+  lanes?: string[];
+  timeout?: number;
+  bundle?: string;
+}
+
+function languageOf(file: string): Language {
+  if (/\.py$/i.test(file)) return "python";
+  if (/\.[cm]?[jt]s$/i.test(file)) return "typescript";
+  throw new Error(`Cannot tell the language of ${file}. Give a .ts, .js or .py file.`);
+}
+
+function readScript(file: string): Script {
+  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  if (!stats) throw new Error(`There is no file ${file}.`);
+  if (stats.isDirectory()) throw new Error(`${file} is a folder. Give a .ts, .js or .py file.`);
+  return {
+    language: languageOf(file),
+    text: fs.readFileSync(file, "utf8"),
+    name: path.basename(file),
+    folder: path.dirname(path.resolve(file)),
+  };
+}
+
+/** A mistake in the bundle's path should not cost a long run, or the script itself. */
+function checkBundlePath(bundle: string, file: string): void {
+  const folder = path.dirname(bundle);
+  if (!fs.existsSync(folder)) throw new Error(`There is no folder ${folder} for the bundle.`);
+  const stats = fs.statSync(bundle, { throwIfNoEntry: false });
+  if (stats && (stats.isDirectory() || fs.realpathSync(bundle) === fs.realpathSync(file))) {
+    throw new Error(`The bundle cannot replace ${bundle}. Give a name such as bug.repro.zip.`);
+  }
+}
+
+export async function run(file: string, scriptArguments: string[], options: RunOptions) {
+  const script = readScript(file);
+  const bundle = options.bundle === undefined ? null : path.resolve(options.bundle);
+  if (bundle) checkBundlePath(bundle, file);
+  const lanes = options.lanes ?? null;
+  const withoutGpu = script.language === "python" && lanes !== null && !lanes.includes("webgpu");
+
+  await withSession({ withoutGpu }, async (session) => {
+    const { client, trace } = session;
+    let separator = "";
+    client.on("output", ({ stream, text }) => {
+      if (options.json) return;
+      process[stream].write(text);
+      if (stream === "stdout") separator = text.endsWith("\n") ? "\n" : "\n\n";
+    });
+    // If the engine is beyond reach, the run itself says so.
+    session.onInterrupt = () => void client.request("cancel", { trace }).catch(() => {});
+    await client.request("run", {
+      trace,
+      script,
+      workingFolder: process.cwd(),
+      arguments: scriptArguments,
+      python: pythonCandidates(options.python),
+      lanes,
+      timeoutSeconds: options.timeout ?? null,
+      budgetBytes: DEFAULT_BUDGET_BYTES,
+    });
+    session.onInterrupt = null;
+    const report = await client.request("report", { trace });
+    process.stdout.write(separator);
+    printReport(report, options);
+    if (!bundle) return;
+    const { byteLength } = await client.request("exportBundle", { trace, path: bundle });
+    const size = `${byteLength.toLocaleString("en-US")} bytes`;
+    if (!options.json) process.stdout.write(`\nWrote ${printable(bundle)} (${size}).\n`);
+  });
+}

@@ -1,0 +1,151 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import type { Duplex } from "node:stream";
+import { setTimeout as delay } from "node:timers/promises";
+import {
+  createMessageConnection,
+  ErrorCodes,
+  type MessageConnection,
+  ResponseError,
+  StreamMessageReader,
+  StreamMessageWriter,
+} from "vscode-jsonrpc/node";
+import { assetPath } from "../assets";
+import type { EngineOptions, Notifications } from "../protocol";
+import { killTree } from "../run/process-tree";
+import type { EngineNode } from "./engine-node";
+import {
+  BYTES_DESCRIPTOR,
+  type Configuration,
+  CONFIGURE,
+  MESSAGE_DESCRIPTOR,
+  type PackedResult,
+  ResultUnpacker,
+} from "./wire";
+
+const KEPT_STDERR_CHARACTERS = 4000;
+/** The connection hands over what it has read a turn of the event loop at a time. */
+const LAST_MESSAGES_MILLISECONDS = 50;
+const EXIT_MILLISECONDS = 1500;
+
+/** Read only as a process starts, so the engine can put them back for scripts. */
+const START_VARIABLES = ["LD_LIBRARY_PATH"];
+
+export class EngineDied extends Error {
+  constructor(readonly what: string) {
+    super(`${what} Try again: a new engine starts by itself.`);
+  }
+}
+
+/** One life of the engine. */
+export class EngineProcess {
+  /** Says how it ended. By then its scripts have been ended too. */
+  readonly ended: Promise<string>;
+  private readonly child: ChildProcess;
+  private readonly connection: MessageConnection;
+  private readonly unpacker: ResultUnpacker;
+  private readonly scripts = new Map<string, number>();
+  private readonly pending = new Set<(error: Error) => void>();
+  private stderr = "";
+  private death: EngineDied | null = null;
+
+  constructor(
+    readonly node: Pick<EngineNode, "executable" | "variables">,
+    notify: (name: string, params: unknown) => void,
+  ) {
+    this.child = spawn(node.executable, [assetPath("engine.cjs")], {
+      env: { ...process.env, ELECTRON_RUN_AS_NODE: "1", ...node.variables },
+      // On Windows, a plain pipe cannot be read and written at once.
+      stdio: ["ignore", "ignore", "pipe", "overlapped", "overlapped"],
+      // A terminal's Ctrl-C is for the client alone, which still wants a report.
+      detached: process.platform !== "win32",
+      windowsHide: true,
+    });
+    this.ended = this.watch();
+    const messages = this.child.stdio[MESSAGE_DESCRIPTOR] as Duplex;
+    this.unpacker = new ResultUnpacker(this.child.stdio[BYTES_DESCRIPTOR] as Duplex);
+    const reader = new StreamMessageReader(messages);
+    // Its timer for half a message would keep the host alive after the engine's death.
+    reader.partialMessageTimeout = 0;
+    this.connection = createMessageConnection(reader, new StreamMessageWriter(messages));
+    this.connection.onNotification((name, params) => {
+      if (name === "scriptProcess") this.noteScript(params as Notifications["scriptProcess"]);
+      notify(name, params);
+    });
+    this.connection.listen();
+  }
+
+  get pid(): number | undefined {
+    return this.death ? undefined : this.child.pid;
+  }
+
+  async configure(options: EngineOptions): Promise<void> {
+    const restored = START_VARIABLES.map((name) => [name, process.env[name] ?? null] as const);
+    const restoredVariables = { ...Object.fromEntries(restored), ELECTRON_RUN_AS_NODE: null };
+    await this.request(CONFIGURE, { options, restoredVariables } satisfies Configuration);
+  }
+
+  /** Rejects with `EngineDied` if the engine goes before it has answered. */
+  request(method: string, params: object): Promise<unknown> {
+    if (this.death) return Promise.reject(this.death);
+    return new Promise((resolve, reject) => {
+      this.pending.add(reject);
+      const settle = (outcome: () => void) => {
+        this.pending.delete(reject);
+        outcome();
+      };
+      this.exchange(method, params).then(
+        (result) => settle(() => resolve(result)),
+        (error: Error) => {
+          const refused = error instanceof ResponseError && error.code === ErrorCodes.InternalError;
+          if (refused) settle(() => reject(new Error(error.message)));
+          // The pipe broke, so this engine is of no more use.
+          else this.kill();
+        },
+      );
+    });
+  }
+
+  kill(): void {
+    this.child.kill("SIGKILL");
+  }
+
+  /** The engine exits when its pipe closes, unless it is stuck. */
+  async close(): Promise<void> {
+    (this.child.stdio[MESSAGE_DESCRIPTOR] as Duplex).end();
+    const timer = setTimeout(() => this.kill(), EXIT_MILLISECONDS);
+    await this.ended;
+    clearTimeout(timer);
+  }
+
+  private async exchange(method: string, params: object): Promise<unknown> {
+    return this.unpacker.unpack(await this.connection.sendRequest<PackedResult>(method, params));
+  }
+
+  private noteScript({ trace, pid }: Notifications["scriptProcess"]): void {
+    if (pid === null) this.scripts.delete(trace);
+    else this.scripts.set(trace, pid);
+  }
+
+  private async watch(): Promise<string> {
+    // A broken pipe means an exit, which is reported below.
+    for (const stream of this.child.stdio) stream?.on("error", () => {});
+    this.child.stderr?.setEncoding("utf8").on("data", (text: string) => {
+      this.stderr = (this.stderr + text).slice(-KEPT_STDERR_CHARACTERS);
+    });
+    const how = await new Promise<string>((resolve) => {
+      this.child.on("error", (error) => resolve(`could not start (${error.message})`));
+      this.child.once("exit", (code, signal) => {
+        resolve(signal ? `was killed by ${signal}` : `exited with code ${code}`);
+      });
+    });
+    if (this.pending.size > 0) await delay(LAST_MESSAGES_MILLISECONDS);
+    for (const pid of this.scripts.values()) killTree(pid);
+    const lastError = this.stderr.split("\n").findLast((line) => /error\b/i.test(line));
+    const what = `The engine ${how}${lastError ? ` (${lastError.trim()})` : ""}.`;
+    this.death = new EngineDied(what);
+    for (const reject of this.pending) reject(this.death);
+    this.connection.dispose();
+    for (const stream of this.child.stdio) stream?.destroy();
+    return what;
+  }
+}
