@@ -46,7 +46,7 @@ function fetchWithPip() {
     run(python, ["-m", "venv", folder]);
     const install = (...args) => run(interpreterIn(folder), ["-m", "pip", "install", ...args]);
     install("numpy", "safetensors", "packaging", ...CHECKERS);
-    install("torch", ...(process.platform === "linux" ? ["--extra-index-url", CPU_WHEELS] : []));
+    install("torch", ...(process.platform === "linux" ? ["--index-url", CPU_WHEELS] : []));
   });
 }
 

@@ -51,12 +51,16 @@ export function findSwiftShader() {
 function isolateLoader({ name, loader }) {
   if (!fs.existsSync(loader)) return undefined;
   const folder = path.join(cacheFolder, `${name}-loader`);
-  fs.mkdirSync(folder, { recursive: true });
   const temporary = path.join(folder, `${process.pid}.tmp`);
-  fs.rmSync(temporary, { force: true });
-  fs.symlinkSync(loader, temporary);
-  fs.renameSync(temporary, path.join(folder, LOADER));
-  return folder;
+  try {
+    fs.mkdirSync(folder, { recursive: true });
+    fs.symlinkSync(loader, temporary);
+    fs.renameSync(temporary, path.join(folder, LOADER));
+    return folder;
+  } catch {
+    // The cache cannot be written, and a loader with neighbours is better than none.
+    return path.dirname(loader);
+  }
 }
 
 function driverVariables(driver) {
