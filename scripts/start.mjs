@@ -9,7 +9,7 @@ import { provideAdapter } from "./tools/vulkan.mjs";
 import { packageVsix } from "./vsix.mjs";
 
 const examples = path.join(root, "examples");
-const EXAMPLE = path.join(examples, "addmm-half.ts");
+const EXAMPLE = path.join(examples, "attention-overflow.ts");
 
 /** The command line exits with 1 for a finding, and a run that found something has worked. */
 const WORKED = [0, 1];

@@ -1,0 +1,23 @@
+import { type Backend, Unsupported } from "../../kernels/primitives";
+import { type Call, NotSupported } from "../ops/call";
+import { evaluate, type EvaluateOptions, type Result } from "../ops/evaluate";
+import type { LaneInfo } from "../protocol";
+import type { Lane } from "./lane";
+
+export const REFERENCE = "reference";
+
+/** A lane that lowers ops through the op table and runs them on one of our back ends. */
+export class EngineLane implements Lane {
+  constructor(
+    readonly info: LaneInfo,
+    readonly backend: Backend,
+  ) {}
+
+  async run(call: Call, generator?: EvaluateOptions["generator"]): Promise<Result[]> {
+    try {
+      return await evaluate(this.backend, call, { precise: this.info.id === REFERENCE, generator });
+    } catch (error) {
+      throw error instanceof Unsupported ? new NotSupported("dtype", error.message) : error;
+    }
+  }
+}

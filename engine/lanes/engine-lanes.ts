@@ -1,0 +1,56 @@
+import fs from "node:fs";
+import os from "node:os";
+import type { Backend } from "../../kernels/primitives";
+import { createReferenceBackend } from "../../kernels/reference/backend";
+import { createWasmBackend } from "../../kernels/wasm/backend";
+import { type Gpu, openGpu } from "../../kernels/webgpu/gpu";
+import { assetPath } from "../assets";
+import type { EngineOptions, LaneInfo, Notice } from "../protocol";
+import { EngineLane } from "./engine-lane";
+
+export type GpuStatus = { info: LaneInfo; lane: EngineLane } | { notice: Notice };
+
+const NO_ADAPTER_REMEDY =
+  "Install your GPU's driver (on Linux, with its Vulkan driver and loader), or a software " +
+  "Vulkan driver such as Mesa's lavapipe. `tensor-sleuth doctor` shows what is found.";
+
+/** The engine's own three lanes. The GPU is opened at its first use, and again after a loss. */
+export class EngineLanes {
+  readonly reference: EngineLane;
+  readonly cpu: EngineLane;
+  private gpu: Promise<{ device?: Gpu; status: GpuStatus }> | null = null;
+
+  constructor(private readonly options: EngineOptions) {
+    const wasm: Backend = createWasmBackend(fs.readFileSync(assetPath("kernels.wasm")));
+    const hardware = os.cpus().at(0)?.model.trim() ?? os.arch();
+    this.cpu = new EngineLane({ id: "cpu", hardware, software: false }, wasm);
+    this.reference = new EngineLane(
+      { id: "reference", hardware: "float64 and exact integers", software: false },
+      createReferenceBackend(wasm),
+    );
+  }
+
+  async gpuStatus(): Promise<GpuStatus> {
+    const opening = (this.gpu ??= this.open());
+    const { device, status } = await opening;
+    if (!device?.isLost()) return status;
+    if (this.gpu === opening) this.gpu = this.open();
+    return (await this.gpu).status;
+  }
+
+  async close(): Promise<void> {
+    (await this.gpu)?.device?.close();
+  }
+
+  private async open(): Promise<{ device?: Gpu; status: GpuStatus }> {
+    if (this.options.noGpu) return { status: { notice: this.options.noGpu } };
+    try {
+      const device = await openGpu(assetPath("dawn/dawn.node"));
+      const info = { id: "webgpu", hardware: device.hardware, software: device.software };
+      return { device, status: { info, lane: new EngineLane(info, device.backend) } };
+    } catch (error) {
+      const message = `The webgpu lane is off: ${(error as Error).message}`;
+      return { status: { notice: { message, remedy: NO_ADAPTER_REMEDY } } };
+    }
+  }
+}

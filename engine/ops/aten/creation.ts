@@ -1,0 +1,167 @@
+import { type Dtype, isFloat } from "../../../kernels/dtype";
+import type { Shape } from "../../../kernels/layout";
+import type { View } from "../../../kernels/primitives";
+import { Misuse, type Scalar } from "../call";
+import { defineOp } from "../definition";
+import type { Builder } from "../lowering/builder";
+import { expand, formatShape, unsqueeze } from "../lowering/views";
+import {
+  dtype,
+  ignored,
+  int,
+  ints,
+  type Operand,
+  operand,
+  optional,
+  scalar,
+  tensor,
+  withDefault,
+} from "../parameters";
+import { resultType, selfDtype } from "../promotion";
+import type { Tensor } from "../tensor";
+
+const options = { dtype: optional(dtype) };
+
+function likeDtype(args: { self: Tensor; dtype: Dtype | null }): Dtype {
+  return args.dtype ?? args.self.dtype;
+}
+
+function filled(shape: Shape, value: Operand, p: Builder): View {
+  if (shape.some((size) => size < 0)) {
+    throw new Misuse(`the shape ${formatShape(shape)} has a negative size`);
+  }
+  return expand(isFloat(p.dtype) ? p.toFloat(value) : p.convert(value, p.dtype), shape);
+}
+
+/** `zeros`, `zeros_like` and `new_zeros`, and the same three for `ones` and `empty`. */
+function constantFamily(name: string, value: number, overload = "default") {
+  const returns = name === "empty" ? "uninitialized" : "values";
+  return [
+    defineOp({
+      name: `aten.${name}.${overload}`,
+      returns,
+      args: { size: ints, ...options },
+      dtype: (args, { defaultFloat }) => args.dtype ?? defaultFloat,
+      lower: ({ size }, p) => filled(size, value, p),
+    }),
+    defineOp({
+      name: `aten.${name}_like.default`,
+      returns,
+      args: { self: tensor, ...options },
+      dtype: likeDtype,
+      lower: ({ self }, p) => filled(self.shape, value, p),
+    }),
+    defineOp({
+      name: `aten.new_${name}.default`,
+      returns,
+      args: { self: tensor, size: ints, ...options },
+      dtype: likeDtype,
+      lower: ({ size }, p) => filled(size, value, p),
+    }),
+  ];
+}
+
+export const zeros = constantFamily("zeros", 0);
+export const ones = constantFamily("ones", 1);
+export const empty = constantFamily("empty", 0, "memory_format");
+
+export const emptyStrided = defineOp({
+  name: "aten.empty_strided.default",
+  aliases: ["aten.empty_permuted.default"],
+  returns: "uninitialized",
+  args: { size: ints, stride: ignored, ...options },
+  dtype: (args, { defaultFloat }) => args.dtype ?? defaultFloat,
+  lower: ({ size }, p) => filled(size, 0, p),
+});
+
+export const newEmptyStrided = defineOp({
+  name: "aten.new_empty_strided.default",
+  returns: "uninitialized",
+  args: { self: tensor, size: ints, stride: ignored, ...options },
+  dtype: likeDtype,
+  lower: ({ size }, p) => filled(size, 0, p),
+});
+
+export const full = defineOp({
+  name: "aten.full.default",
+  args: { size: ints, fill_value: scalar, ...options },
+  dtype: (args, defaults) => args.dtype ?? resultType([args.fill_value], defaults),
+  lower: ({ size, fill_value }, p) => filled(size, fill_value, p),
+});
+
+export const fullLike = defineOp({
+  name: "aten.full_like.default",
+  args: { self: tensor, fill_value: scalar, ...options },
+  dtype: likeDtype,
+  lower: ({ self, fill_value }, p) => filled(self.shape, fill_value, p),
+});
+
+export const newFull = defineOp({
+  name: "aten.new_full.default",
+  args: { self: tensor, size: ints, fill_value: scalar, ...options },
+  dtype: likeDtype,
+  lower: ({ size, fill_value }, p) => filled(size, fill_value, p),
+});
+
+export const scalarTensor = defineOp({
+  name: "aten.scalar_tensor.default",
+  args: { s: scalar, ...options },
+  dtype: (args, { defaultFloat }) => args.dtype ?? defaultFloat,
+  lower: ({ s }, p) => filled([], s, p),
+});
+
+export const fill = defineOp({
+  name: "aten.fill.Scalar",
+  aliases: ["aten.fill.Tensor"],
+  inPlace: true,
+  args: { self: tensor, value: operand },
+  dtype: selfDtype,
+  lower: ({ self, value }, p) => filled(self.shape, value, p),
+});
+
+export const zero = defineOp({
+  name: "aten.zero.default",
+  inPlace: true,
+  args: { self: tensor },
+  dtype: selfDtype,
+  lower: ({ self }, p) => filled(self.shape, 0, p),
+});
+
+function rangeLength(start: Scalar, end: Scalar, step: Scalar): number {
+  const areWhole = typeof start === "bigint" && typeof end === "bigint";
+  const distance = areWhole ? Number(end - start) : Number(end) - Number(start);
+  const length = Math.ceil(distance / Number(step));
+  if (Number.isFinite(length) && distance * Number(step) >= 0) return Math.abs(length);
+  throw new Misuse(`a step of ${step} never gets from ${start} to ${end}`);
+}
+
+function range(start: Scalar, end: Scalar, step: Scalar, p: Builder): View {
+  const counts = p.cast(p.iota(rangeLength(start, end, step)), p.dtype);
+  return p.add(p.cast(start, p.dtype), p.mul(counts, p.cast(step, p.dtype)));
+}
+
+export const arange = defineOp({
+  name: "aten.arange.default",
+  args: { end: scalar, ...options },
+  dtype: (args, defaults) => args.dtype ?? resultType([0n, args.end], defaults),
+  lower: ({ end }, p) => p.iota(rangeLength(0n, end, 1n)),
+});
+
+export const arangeFrom = defineOp({
+  name: "aten.arange.start_step",
+  aliases: ["aten.arange.start"],
+  args: { start: scalar, end: scalar, step: withDefault(scalar, 1n), ...options },
+  dtype: (args, defaults) => args.dtype ?? resultType([args.start, args.end, args.step], defaults),
+  lower: ({ start, end, step }, p) => range(start, end, step, p),
+});
+
+export const eye = defineOp({
+  name: "aten.eye.m",
+  aliases: ["aten.eye.default"],
+  args: { n: int, m: optional(int), ...options },
+  dtype: (args, { defaultFloat }) => args.dtype ?? defaultFloat,
+  lower({ n, m }, p) {
+    if (Math.min(n, m ?? n) < 0) throw new Misuse("its sizes must not be negative");
+    return p.eq(unsqueeze(p.iota(n), 1), p.iota(m ?? n));
+  },
+});
