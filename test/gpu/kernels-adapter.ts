@@ -1,0 +1,14 @@
+import { resolve } from "node:path";
+import { afterAll } from "vitest";
+import { type Gpu, type GpuOptions, openGpu } from "../../kernels/webgpu/gpu";
+
+const platform = `${process.platform}-${process.platform === "darwin" ? "universal" : process.arch}`;
+
+export const dawnPath = resolve("node_modules/webgpu/dist", platform, "dawn.node");
+
+/** A GPU that stays open until the file's tests have run. */
+export async function openTestGpu(options?: GpuOptions): Promise<Gpu> {
+  const gpu = await openGpu(dawnPath, options);
+  afterAll(() => gpu.close());
+  return gpu;
+}
