@@ -1,0 +1,47 @@
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+
+const NAME_CHARACTER = String.raw`[\p{L}\p{N}_-]`;
+
+/** A folder's path with either separator, also doubled as in a string literal. */
+function folderPattern(folder: string): RegExp {
+  const parts = folder.split(/[\\/]+/).map((part) => part.replace(/[$()*+.?[\]^{|}]/g, "\\$&"));
+  const whole = `(?<!${NAME_CHARACTER})${parts.join(String.raw`(?:/|\\{1,2})`)}`;
+  return new RegExp(
+    `${whole}(?!\\.?${NAME_CHARACTER})`,
+    process.platform === "win32" ? "giu" : "gu",
+  );
+}
+
+function patternsFor(folder: string | null): RegExp[] {
+  if (!folder) return [];
+  const spellings = [
+    path.resolve(folder),
+    ...(fs.existsSync(folder) ? [fs.realpathSync(folder)] : []),
+  ];
+  // The root folder names nobody, and starts every path.
+  return [...new Set(spellings)].filter((one) => path.dirname(one) !== one).map(folderPattern);
+}
+
+/** Gives a function that copies JSON data, with the script's folder as "." and the home as "~". */
+export function pathHider(scriptFolder: string | null, home = os.homedir()): <T>(data: T) => T {
+  const folders = [
+    { folder: scriptFolder, shown: "." },
+    { folder: home, shown: "~" },
+  ];
+  // The inner folder goes first, or the rest of its path would stay.
+  const replacements = folders
+    .sort((a, b) => (b.folder?.length ?? 0) - (a.folder?.length ?? 0))
+    .flatMap(({ folder, shown }) => patternsFor(folder).map((pattern) => ({ pattern, shown })));
+
+  function hide(data: unknown): unknown {
+    if (typeof data === "string") {
+      return replacements.reduce((text, { pattern, shown }) => text.replace(pattern, shown), data);
+    }
+    if (typeof data !== "object" || data === null) return data;
+    if (Array.isArray(data)) return data.map(hide);
+    return Object.fromEntries(Object.entries(data).map(([key, field]) => [key, hide(field)]));
+  }
+  return <T>(data: T) => hide(data) as T;
+}
