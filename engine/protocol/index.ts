@@ -1,3 +1,4 @@
+export * from "./panel";
 export * from "./report";
 export * from "./requests";
 export * from "./views";
