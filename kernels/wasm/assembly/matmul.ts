@@ -1,0 +1,175 @@
+import { Dtype } from "./codes";
+
+// A tile of the result is 4 rows by 2 vectors. Its 8 accumulators and their operands fit in the
+// vector registers of x64.
+const TILE_ROWS: usize = 4;
+const TILE_BYTES: usize = 32;
+
+const edgeTile = memory.data(<i32>(TILE_ROWS * TILE_BYTES), 16);
+
+function packAs<T extends number>(
+  out: usize,
+  width: usize,
+  source: usize,
+  count: usize,
+  step: isize,
+  depth: usize,
+  depthStep: isize,
+): void {
+  const bytes = width * sizeof<T>();
+  for (let first: usize = 0; first < count; first += width) {
+    const present = min(width, count - first);
+    const isDense = present == width && step == <isize>sizeof<T>();
+    // Stale bytes would only reach discarded results, but subnormals among them would be slow.
+    if (present < width) memory.fill(out, 0, depth * bytes);
+    let line = source + first * step;
+    for (let k: usize = 0; k < depth; k++, out += bytes, line += depthStep) {
+      if (isDense) {
+        for (let i: usize = 0; i < bytes; i += 16) v128.store(out + i, v128.load(line + i));
+      } else {
+        for (let i: usize = 0; i < present; i++)
+          store<T>(out + i * sizeof<T>(), load<T>(line + i * step));
+      }
+    }
+  }
+}
+
+/** Lays `count` rows or columns out as panels of [depth, width], the last one padded. */
+export function pack(
+  size: usize,
+  out: usize,
+  width: usize,
+  source: usize,
+  count: usize,
+  step: isize,
+  depth: usize,
+  depthStep: isize,
+): void {
+  if (size == 4) packAs<u32>(out, width, source, count, step, depth, depthStep);
+  else packAs<u64>(out, width, source, count, step, depth, depthStep);
+}
+
+function storeRow<T>(out: usize, low: v128, high: v128, adds: bool): void {
+  if (adds) {
+    low = v128.add<T>(low, v128.load(out));
+    high = v128.add<T>(high, v128.load(out, 16));
+  }
+  v128.store(out, low);
+  v128.store(out, high, 16);
+}
+
+function multiplyTile<T>(
+  out: usize,
+  stride: usize,
+  left: usize,
+  right: usize,
+  depth: usize,
+  adds: bool,
+): void {
+  let low0 = i32x4.splat(0);
+  let high0 = low0;
+  let low1 = low0;
+  let high1 = low0;
+  let low2 = low0;
+  let high2 = low0;
+  let low3 = low0;
+  let high3 = low0;
+  const end = right + depth * TILE_BYTES;
+  do {
+    const low = v128.load(right);
+    const high = v128.load(right, 16);
+    let factor = v128.load_splat<T>(left);
+    low0 = v128.add<T>(low0, v128.mul<T>(factor, low));
+    high0 = v128.add<T>(high0, v128.mul<T>(factor, high));
+    factor = v128.load_splat<T>(left, sizeof<T>());
+    low1 = v128.add<T>(low1, v128.mul<T>(factor, low));
+    high1 = v128.add<T>(high1, v128.mul<T>(factor, high));
+    factor = v128.load_splat<T>(left, 2 * sizeof<T>());
+    low2 = v128.add<T>(low2, v128.mul<T>(factor, low));
+    high2 = v128.add<T>(high2, v128.mul<T>(factor, high));
+    factor = v128.load_splat<T>(left, 3 * sizeof<T>());
+    low3 = v128.add<T>(low3, v128.mul<T>(factor, low));
+    high3 = v128.add<T>(high3, v128.mul<T>(factor, high));
+    left += TILE_ROWS * sizeof<T>();
+    right += TILE_BYTES;
+  } while (right != end);
+  inline.always(storeRow<T>(out, low0, high0, adds));
+  inline.always(storeRow<T>(out + stride, low1, high1, adds));
+  inline.always(storeRow<T>(out + 2 * stride, low2, high2, adds));
+  inline.always(storeRow<T>(out + 3 * stride, low3, high3, adds));
+}
+
+function storeEdge<T extends number>(
+  out: usize,
+  stride: usize,
+  rows: usize,
+  bytes: usize,
+  adds: bool,
+): void {
+  for (let row: usize = 0; row < rows; row++, out += stride) {
+    for (let i: usize = 0; i < bytes; i += sizeof<T>()) {
+      const value = load<T>(edgeTile + row * TILE_BYTES + i);
+      store<T>(out + i, adds ? value + load<T>(out + i) : value);
+    }
+  }
+}
+
+function multiplyPackedAs<T extends number>(
+  out: usize,
+  stride: usize,
+  left: usize,
+  rows: usize,
+  right: usize,
+  columns: usize,
+  depth: usize,
+  adds: bool,
+): void {
+  const bytes = columns * sizeof<T>();
+  for (let row: usize = 0; row < rows; row += TILE_ROWS) {
+    const leftPanel = left + row * depth * sizeof<T>();
+    for (let start: usize = 0; start < bytes; start += TILE_BYTES) {
+      const tile = out + row * stride + start;
+      const rightPanel = right + start * depth;
+      if (row + TILE_ROWS <= rows && start + TILE_BYTES <= bytes) {
+        multiplyTile<T>(tile, stride, leftPanel, rightPanel, depth, adds);
+      } else {
+        multiplyTile<T>(edgeTile, TILE_BYTES, leftPanel, rightPanel, depth, false);
+        storeEdge<T>(
+          tile,
+          stride,
+          min(TILE_ROWS, rows - row),
+          min(TILE_BYTES, bytes - start),
+          adds,
+        );
+      }
+    }
+  }
+}
+
+/** Stores the product of two packed blocks at `out`, or adds it. `depth` is at least 1. */
+export function multiplyPacked(
+  dtype: Dtype,
+  out: usize,
+  stride: usize,
+  left: usize,
+  rows: usize,
+  right: usize,
+  columns: usize,
+  depth: usize,
+  adds: bool,
+): void {
+  switch (dtype) {
+    case Dtype.int32:
+    case Dtype.uint32:
+      return multiplyPackedAs<u32>(out, stride, left, rows, right, columns, depth, adds);
+    case Dtype.int64:
+    case Dtype.uint64:
+      return multiplyPackedAs<u64>(out, stride, left, rows, right, columns, depth, adds);
+    case Dtype.float32:
+      return multiplyPackedAs<f32>(out, stride, left, rows, right, columns, depth, adds);
+    case Dtype.float64:
+      return multiplyPackedAs<f64>(out, stride, left, rows, right, columns, depth, adds);
+    default:
+      unreachable();
+  }
+}
