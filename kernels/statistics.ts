@@ -39,11 +39,11 @@ class Tally {
   /** The sum of squared distances from the mean. */
   spread = 0;
 
-  addBlock(length: number, leastNormal: number): void {
+  addBlock(values: Float64Array, length: number, leastNormal: number): void {
     let first = 0;
-    while (first < length - 1 && !Number.isFinite(block[first])) first++;
+    while (first < length - 1 && !Number.isFinite(values[first])) first++;
     // Measuring from one of the values keeps a large mean from swamping the spread.
-    const origin = block[first];
+    const origin = values[first];
     let { min, max, least } = this;
     let zeros = 0;
     let belowNormal = 0;
@@ -51,7 +51,7 @@ class Tally {
     let sum = 0;
     let squares = 0;
     for (let i = 0; i < length; i++) {
-      const value = block[i];
+      const value = values[i];
       const magnitude = Math.abs(value);
       if (!(magnitude < Infinity)) {
         finite--;
@@ -91,18 +91,16 @@ function tallyOf(count: number, load: Loader, leastNormal = 0): Tally {
   for (let start = 0; start < count; start += block.length) {
     const length = Math.min(block.length, count - start);
     load(start, length);
-    tally.addBlock(length, leastNormal);
+    tally.addBlock(block, length, leastNormal);
   }
   return tally;
 }
 
-function loadFloat32(values: Float32Array, start: number, length: number): void {
-  for (let i = 0; i < length; i++) block[i] = values[start + i];
+function loadThroughTable(table: Float32Array, patterns: Uint8Array | Uint16Array): void {
+  for (let i = 0; i < patterns.length; i++) block[i] = table[patterns[i]];
 }
 
 function loaderOf(dtype: Dtype, stored: Elements): Loader {
-  if (dtype === "float32")
-    return (start, length) => loadFloat32(stored as Float32Array, start, length);
   if (holdsBigInts(dtype)) {
     const words = new Int32Array(stored.buffer, stored.byteOffset, stored.length * 2);
     const { signed } = dtypes[dtype];
@@ -115,9 +113,8 @@ function loaderOf(dtype: Dtype, stored: Elements): Loader {
   }
   if (isFloat(dtype) && dtypes[dtype].bytes < 4) {
     const table = decodeTable(floatFormats[dtype]);
-    return (start, length) => {
-      for (let i = 0; i < length; i++) block[i] = table[stored[start + i] as number];
-    };
+    const patterns = stored as Uint8Array | Uint16Array;
+    return (start, length) => loadThroughTable(table, patterns.subarray(start, start + length));
   }
   return (start, length) => block.set((stored as Float64Array).subarray(start, start + length));
 }

@@ -71,6 +71,7 @@ function reduceStrip<T>(
   for (let row: usize = 1; row < n; row++) combineInto<T>(fn, totals, source + row * stride, bytes);
 }
 
+/** Zero is added to each sum, so that negative zeros sum to +0 as they do in PyTorch. */
 function reduceAs<T extends number>(
   fn: Fn,
   out: usize,
@@ -82,14 +83,17 @@ function reduceAs<T extends number>(
   const stride = inner * sizeof<T>();
   for (let o: usize = 0; o < outer; o++, out += stride, source += n * stride) {
     if (inner == 1) {
-      store<T>(out, reduceRow<T>(fn, source, n * stride));
+      const total = reduceRow<T>(fn, source, n * stride);
+      store<T>(out, fn == Fn.add ? total + 0 : total);
       continue;
     }
     for (let start: usize = 0; start < stride; start += STRIP) {
       const bytes = min(STRIP, stride - start);
       reduceStrip<T>(fn, partialTotals, source + start, n, stride, bytes);
-      for (let i: usize = 0; i < bytes; i += 16)
-        v128.store(out + start + i, v128.load(partialTotals + i));
+      for (let i: usize = 0; i < bytes; i += 16) {
+        const totals = v128.load(partialTotals + i);
+        v128.store(out + start + i, fn == Fn.add ? v128.add<T>(totals, i32x4.splat(0)) : totals);
+      }
     }
   }
 }

@@ -50,6 +50,11 @@ describe("the WebAssembly back end", () => {
     expect(worst).toBeLessThan(1.5);
   });
 
+  it.each([1, 2])("sums negative zeros to +0, with inner size %i", async (inner) => {
+    const total = fold("reduce", "sum", constant("float32", -0, [1, 20, inner]));
+    expectValues(await evaluate(wasm, total), Array(inner).fill(0));
+  });
+
   it("refuses a graph beyond its address space, and runs again", async () => {
     const huge = cast(constant("float32", 1, [2 ** 16, 2 ** 15]), "float32");
     await expect(wasm.run([huge.node])).rejects.toThrow(Unsupported);
