@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { beforeAll, describe, expect, it } from "vitest";
+import { beforeAll, describe, it } from "vitest";
 import { type Dtype, dtypes } from "../../kernels/dtype";
 import { bytesOf, decode, type Element } from "../../kernels/elements";
 import { decodeTable, floatFormats, ulp } from "../../kernels/float-format";
