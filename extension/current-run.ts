@@ -1,0 +1,65 @@
+import * as vscode from "vscode";
+import type { PanelState, RunSummary } from "../engine/protocol";
+import type { TraceStorage } from "./trace-storage";
+
+export type Origin =
+  { kind: "editor"; document: vscode.TextDocument } | { kind: "bundle"; name: string };
+
+export interface Run {
+  readonly id: number;
+  readonly trace: string;
+  readonly file: string;
+  readonly origin: Origin;
+  /** Null until the engine first answers. */
+  summary: RunSummary | null;
+  /** Why the engine could not do the run. */
+  failure: string | null;
+}
+
+/** The run that the panel shows and the commands act on. */
+export class CurrentRun implements vscode.Disposable {
+  private readonly changed = new vscode.EventEmitter<void>();
+  private shown: Run | undefined;
+  readonly onDidChange = this.changed.event;
+
+  constructor(private readonly storage: TraceStorage) {}
+
+  get run(): Run | undefined {
+    return this.shown;
+  }
+
+  get panelState(): PanelState {
+    if (!this.shown) return { kind: "empty" };
+    const { id, file, origin, summary, failure } = this.shown;
+    if (failure !== null) return { kind: "failed", file, message: failure };
+    if (!summary) return { kind: "starting", file };
+    const bundle = origin.kind === "bundle" ? origin.name : null;
+    return { kind: "run", run: { id, summary, bundle } };
+  }
+
+  /** Shows a new run, and removes the trace of the one that it supersedes. */
+  replace(run: Omit<Run, "id" | "failure">): Run {
+    const superseded = this.shown;
+    this.shown = { ...run, id: (superseded?.id ?? 0) + 1, failure: null };
+    this.announce();
+    if (superseded) void this.storage.remove(superseded.trace);
+    return this.shown;
+  }
+
+  update(run: Run, change: Pick<Run, "summary"> | Pick<Run, "failure">): void {
+    // An answer about progress may arrive after the run's own.
+    if (run.summary?.phase === "done" || run.failure !== null) return;
+    Object.assign(run, change);
+    if (run === this.shown) this.announce();
+  }
+
+  dispose(): void {
+    this.changed.dispose();
+  }
+
+  private announce(): void {
+    const finished = this.shown?.summary?.phase === "done";
+    void vscode.commands.executeCommand("setContext", "tensorSleuth.finished", finished);
+    this.changed.fire();
+  }
+}

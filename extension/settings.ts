@@ -1,0 +1,30 @@
+import * as vscode from "vscode";
+import { DEFAULT_BUDGET_BYTES } from "../engine/protocol";
+
+const MEGABYTE = 2 ** 20;
+
+export interface Settings {
+  nodePath: string | undefined;
+  pythonPath: string | undefined;
+  timeoutSeconds: number | null;
+  budgetBytes: number;
+}
+
+export function readSettings(scope?: vscode.Uri): Settings {
+  const section = vscode.workspace.getConfiguration("tensorSleuth", scope);
+  const text = (name: string) => {
+    const value = section.get(name);
+    return typeof value === "string" && value.trim() !== "" ? value.trim() : undefined;
+  };
+  const positive = (name: string) => {
+    const value = section.get(name);
+    return typeof value === "number" && value > 0 ? value : null;
+  };
+  const megabytes = positive("traceBudgetMegabytes");
+  return {
+    nodePath: text("nodePath"),
+    pythonPath: text("pythonPath"),
+    timeoutSeconds: positive("timeoutSeconds"),
+    budgetBytes: megabytes === null ? DEFAULT_BUDGET_BYTES : Math.ceil(megabytes * MEGABYTE),
+  };
+}

@@ -1,0 +1,2 @@
+// The build bundles imported style sheets into dist/webview.css.
+declare module "*.css";

@@ -1,0 +1,52 @@
+/** The panel's line to the extension. */
+import type {
+  FromPanel,
+  PanelCommand,
+  PanelMethod,
+  PanelParams,
+  PanelState,
+  Result,
+  ToPanel,
+} from "../engine/protocol";
+
+declare function acquireVsCodeApi(): { postMessage(message: FromPanel): void };
+
+interface Waiting {
+  resolve(result: Result<PanelMethod>): void;
+  reject(error: Error): void;
+}
+
+const { postMessage: send } = acquireVsCodeApi();
+const waiting = new Map<number, Waiting>();
+// A reloaded panel must not take the answers to its predecessor's requests for its own.
+let lastId = Date.now();
+
+export function connect(onState: (state: PanelState) => void): void {
+  window.addEventListener("message", ({ data: message }: MessageEvent<ToPanel>) => {
+    if (message.type === "state") return onState(message.state);
+    if (message.type === "result") waiting.get(message.id)?.resolve(message.result);
+    if (message.type === "failure") waiting.get(message.id)?.reject(new Error(message.message));
+    waiting.delete(message.id);
+  });
+  send({ type: "ready" });
+}
+
+export function ask<M extends PanelMethod>(
+  run: number,
+  method: M,
+  params: PanelParams<M>,
+): Promise<Result<M>> {
+  const id = ++lastId;
+  return new Promise((resolve, reject) => {
+    waiting.set(id, { resolve: (result) => resolve(result as Result<M>), reject });
+    send({ type: "request", id, run, method, params });
+  });
+}
+
+export function revealLine(file: string, line: number): void {
+  send({ type: "reveal", file, line });
+}
+
+export function runCommand(command: PanelCommand): void {
+  send({ type: "command", command });
+}

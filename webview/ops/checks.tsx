@@ -1,0 +1,68 @@
+import type { Check, Verdict } from "../../engine/protocol";
+import { Fact, Facts } from "../controls/facts";
+import { Prose } from "../controls/prose";
+import { ulpsText } from "../wording";
+
+/** Shapes, not only colours, tell the verdicts apart. */
+const MARKS: Record<Verdict | "repeats", string> = {
+  identical: "=",
+  rounding: "≈",
+  diverged: "≠",
+  unchecked: "–",
+  repeats: "↻",
+};
+
+const WHO_IS_OFF = {
+  recorded: "the recorded result is off",
+  lane: "this lane is off",
+  both: "both are off",
+};
+
+/** A wrong result can repeat, so a repeat never looks like a pass. */
+function appearanceOf({ verdict, repeat }: Check): keyof typeof MARKS {
+  return repeat && verdict === "identical" ? "repeats" : verdict;
+}
+
+export function checkText(check: Check): string {
+  if (check.verdict === "unchecked") return `unchecked: ${check.reason ?? "not replayed"}`;
+  const verdict = check.off ? `${check.verdict}: ${WHO_IS_OFF[check.off]}` : check.verdict;
+  if (!check.repeat) return verdict;
+  const outcome = check.verdict === "identical" ? "repeats" : `does not repeat, ${verdict}`;
+  return `${outcome} (only tests repeatability)`;
+}
+
+export function CheckMark({ check }: { check: Check }) {
+  const appearance = appearanceOf(check);
+  return (
+    <span class={`mark ${appearance}`} aria-hidden="true">
+      {MARKS[appearance]}
+    </span>
+  );
+}
+
+export function Checks({ checks }: { checks: Record<string, Check> }) {
+  return (
+    <Facts>
+      {Object.entries(checks).map(([lane, check]) => (
+        <Fact label={lane}>
+          <CheckMark check={check} /> {checkText(check)}
+          <p class="muted small">{errorText(check)}</p>
+          {check.note && (
+            <p class="muted small">
+              <Prose text={check.note} />
+            </p>
+          )}
+        </Fact>
+      ))}
+    </Facts>
+  );
+}
+
+function errorText({ added, inherited, restarted }: Check): string {
+  const since = restarted ? " since a gap" : "";
+  const parts = [
+    added && added.ulps !== 0 && `${ulpsText(added.ulps)} added`,
+    inherited && inherited.ulps !== 0 && `${ulpsText(inherited.ulps)} inherited${since}`,
+  ];
+  return parts.filter(Boolean).join(", ");
+}

@@ -1,0 +1,112 @@
+import { useState } from "preact/hooks";
+import type { OpDetail, TensorRow } from "../../engine/protocol";
+import { LineLink } from "../controls/buttons";
+import { Fact, Facts } from "../controls/facts";
+import { Pending } from "../controls/pending";
+import { Section } from "../controls/section";
+import { DiffView } from "../diff/diff-view";
+import { TensorView } from "../tensor/tensor-view";
+import { useRequest } from "../use-request";
+import { shortOpName, tensorText } from "../wording";
+import { Checks } from "./checks";
+
+interface InspectorProps {
+  onSelectOp(index: number): void;
+}
+
+/** The selected op, one of its tensors, and its diff. */
+export function OpInspector({ index, onSelectOp }: InspectorProps & { index: number }) {
+  const answer = useRequest("op", { index });
+  if (!answer?.result) return <Pending answer={answer} />;
+  return <OpSections key={answer.result.index} op={answer.result} onSelectOp={onSelectOp} />;
+}
+
+interface Slot {
+  label: string;
+  text: string;
+  tensor: TensorRow | null;
+}
+
+/** The op's arguments and outputs, with a line for each tensor in a list. */
+function slotsOf(op: OpDetail): { inputs: Slot[]; outputs: Slot[] } {
+  const tensorSlots = (name: string, tensors: TensorRow[]) =>
+    tensors.map((tensor, position) => ({
+      label: tensors.length > 1 ? `${name}[${position}]` : name,
+      text: `${tensorText(tensor)} ${tensor.device}`,
+      tensor,
+    }));
+  return {
+    inputs: op.arguments.flatMap<Slot>(({ name, text, tensors }) =>
+      tensors.length > 0 ? tensorSlots(name, tensors) : { label: name, text, tensor: null },
+    ),
+    outputs: tensorSlots("result", op.outputs),
+  };
+}
+
+function OpSections({ op, onSelectOp }: InspectorProps & { op: OpDetail }) {
+  const { inputs, outputs } = slotsOf(op);
+  const [chosen, setChosen] = useState<string | null>(null);
+  const tensors = [...outputs, ...inputs].filter((slot) => slot.tensor);
+  const shown = tensors.find((slot) => slot.label === chosen) ?? tensors.at(0);
+  const name = shortOpName(op.name);
+  return (
+    <>
+      <Section title="Op" detail={name}>
+        <div class="stack">
+          <p class="op-heading">
+            <span class="code">{op.name}</span> <LineLink at={op} />
+          </p>
+          {op.error && <p class="error-message verbatim op-error">{op.error}</p>}
+          <Facts>
+            {[...inputs, ...outputs].map((slot) => (
+              <Fact label={slot.label}>
+                <SlotValue
+                  slot={slot}
+                  shown={slot === shown}
+                  onChoose={() => setChosen(slot.label)}
+                />
+              </Fact>
+            ))}
+          </Facts>
+          <Checks checks={op.checks} />
+        </div>
+      </Section>
+      {op.draw && (
+        <Section title="Generator">
+          <div class="stack">
+            <Facts>
+              <Fact label="generator">{op.draw.generator}</Fact>
+              <Fact label="before">{op.draw.before}</Fact>
+              <Fact label="after">{op.draw.after}</Fact>
+            </Facts>
+          </div>
+        </Section>
+      )}
+      {shown?.tensor && (
+        <Section title="Tensor" detail={`${shown.label} of ${name}`}>
+          <TensorView
+            key={shown.tensor.value}
+            value={shown.tensor.value}
+            op={op.index}
+            onSelectOp={onSelectOp}
+          />
+        </Section>
+      )}
+      {op.outputs.length > 0 && (
+        <Section title="CPU/GPU diff" detail={name}>
+          <DiffView op={op} />
+        </Section>
+      )}
+    </>
+  );
+}
+
+function SlotValue({ slot, shown, onChoose }: { slot: Slot; shown: boolean; onChoose(): void }) {
+  if (!slot.tensor) return <span class="code">{slot.text}</span>;
+  return (
+    <button class="tensor-choice code" aria-pressed={shown} onClick={onChoose}>
+      {slot.text}
+      {slot.tensor.nonFinite && <span class="non-finite"> inf/NaN</span>}
+    </button>
+  );
+}

@@ -1,0 +1,39 @@
+import { type Coverage, verdicts } from "../../engine/protocol";
+import { Fact, Facts } from "../controls/facts";
+import { Section } from "../controls/section";
+import { useRun } from "../run-context";
+import { numberText } from "../wording";
+import { reasonsText } from "./unchecked-work";
+
+export function Lanes() {
+  const { lanes, coverage, standIn, phase } = useRun().summary;
+  if (lanes.length === 0 && standIn === null) return null;
+  return (
+    <Section title="Lanes">
+      <div class="stack">
+        <Facts>
+          {lanes.map(({ id, hardware, software }) => {
+            const counts = coverage.find(({ lane }) => lane === id);
+            return (
+              <Fact label={id}>
+                {hardware} {software && <span class="badge">software</span>}
+                {counts && phase === "done" && <p class="muted small">{countsText(counts)}</p>}
+              </Fact>
+            );
+          })}
+        </Facts>
+        {standIn && (
+          <p>This machine has no {standIn} device, so a stand-in on the CPU took its place.</p>
+        )}
+      </div>
+    </Section>
+  );
+}
+
+function countsText(coverage: Coverage): string {
+  const counts = verdicts
+    .filter((verdict) => coverage[verdict] > 0)
+    .map((verdict) => `${numberText(coverage[verdict])} ${verdict}`)
+    .join(", ");
+  return coverage.unchecked > 0 ? `${counts} (${reasonsText(coverage)})` : counts;
+}

@@ -1,0 +1,64 @@
+import type { RunSummary, Status } from "../../engine/protocol";
+import { LineLink, Link } from "../controls/buttons";
+import { Callout, type Tone } from "../controls/callout";
+import { runCommand } from "../host";
+import { useRun } from "../run-context";
+import { counted, numberText } from "../wording";
+
+const ENDINGS: Record<Exclude<Status, "ok">, { tone: Tone; title: string; advice?: string }> = {
+  raised: { tone: "error", title: "The script raised an error" },
+  crashed: { tone: "error", title: "The run crashed" },
+  timeout: {
+    tone: "error",
+    title: "The run timed out",
+    advice: "To give it longer, raise the setting tensorSleuth.timeoutSeconds.",
+  },
+  cancelled: { tone: "stopped", title: "The run was cancelled" },
+};
+
+/** How far the run is, and how the script ended unless it ended well. */
+export function Outcome() {
+  const { summary } = useRun();
+  const cancel = <Link onClick={() => runCommand("cancel")}>Cancel</Link>;
+  return (
+    <>
+      {summary.phase !== "done" && (
+        <Callout
+          tone="busy"
+          title={summary.phase === "recording" ? "Running" : "Checking"}
+          aside={cancel}
+        >
+          <p class="muted">{progressText(summary)}</p>
+        </Callout>
+      )}
+      {summary.status !== null && summary.status !== "ok" && <Ending status={summary.status} />}
+    </>
+  );
+}
+
+function Ending({ status }: { status: keyof typeof ENDINGS }) {
+  const { error, opCount } = useRun().summary;
+  const { tone, title, advice } = ENDINGS[status];
+  return (
+    <div role="alert">
+      <Callout
+        tone={tone}
+        title={status === "raised" && error ? error.type : title}
+        aside={error && <LineLink at={error} />}
+      >
+        {error?.message && (
+          <p class="error-message verbatim" tabIndex={0}>
+            {error.message}
+          </p>
+        )}
+        {advice && <p class="muted">{advice}</p>}
+        {status !== "raised" && opCount > 0 && <p class="muted">The ops so far are below.</p>}
+      </Callout>
+    </div>
+  );
+}
+
+function progressText({ phase, opCount, checkedCount }: RunSummary): string {
+  if (phase === "recording") return `${counted(opCount, "op")} recorded`;
+  return `${numberText(checkedCount)} of ${counted(opCount, "op")} checked`;
+}

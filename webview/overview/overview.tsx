@@ -1,0 +1,50 @@
+import "./overview.css";
+import { Link } from "../controls/buttons";
+import { Callout } from "../controls/callout";
+import { Prose } from "../controls/prose";
+import { runCommand } from "../host";
+import { useRun } from "../run-context";
+import { FindingView } from "./finding";
+import { Outcome } from "./outcome";
+import { uncheckedWork } from "./unchecked-work";
+
+/** The verdict: how the script ended, what was found, and what limited the run. */
+export function Overview({ onSelectOp }: { onSelectOp(index: number): void }) {
+  const { summary, bundle } = useRun();
+  const { phase, status, findings, notices } = summary;
+  return (
+    <section class="stack" aria-label="Verdict">
+      <p class="run-name">
+        <span class="muted clipped" title={bundle ?? summary.file}>
+          {bundle ? `${summary.file} from ${bundle}` : summary.file}
+        </span>
+        <Link onClick={() => runCommand("showOutput")}>Output</Link>
+      </p>
+      <Outcome />
+      {findings.map((finding) => (
+        <FindingView finding={finding} onSelectOp={onSelectOp} />
+      ))}
+      {phase === "done" && status === "ok" && findings.length === 0 && (
+        <Callout tone="good" title="No problems found">
+          <ul class="muted">
+            {uncheckedWork(summary).map((sentence) => (
+              <li>{sentence}</li>
+            ))}
+          </ul>
+        </Callout>
+      )}
+      {notices.map(({ message, remedy }) => (
+        <Callout tone="note" title="About this run">
+          <p>
+            <Prose text={message} />
+          </p>
+          {remedy && (
+            <p class="muted">
+              <Prose text={remedy} />
+            </p>
+          )}
+        </Callout>
+      ))}
+    </section>
+  );
+}

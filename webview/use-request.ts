@@ -1,0 +1,40 @@
+import { useEffect, useState } from "preact/hooks";
+import type { PanelMethod, PanelParams, Result } from "../engine/protocol";
+import { ask } from "./host";
+import { useRun } from "./run-context";
+
+export interface Answer<M extends PanelMethod> {
+  /** What this answers, which lags behind what is asked for while a request is under way. */
+  params: PanelParams<M>;
+  result: Result<M> | null;
+  failure: string | null;
+}
+
+/**
+ * Asks the engine, and again as the run proceeds. One request is under way at a time, so fast
+ * scrolling builds no queue. The last answer stays until the next, so nothing flickers.
+ */
+export function useRequest<M extends PanelMethod>(
+  method: M,
+  params: PanelParams<M>,
+): Answer<M> | null {
+  const { id, summary } = useRun();
+  const wanted = JSON.stringify([params, summary.phase, summary.opCount, summary.checkedCount]);
+  const [state, setState] = useState({
+    asked: "",
+    busy: false,
+    answer: null as Answer<M> | null,
+  });
+
+  useEffect(() => {
+    if (state.busy || state.asked === wanted) return;
+    setState({ ...state, asked: wanted, busy: true });
+    const settle = (answer: Answer<M>) => setState({ asked: wanted, busy: false, answer });
+    ask(id, method, params).then(
+      (result) => settle({ params, result, failure: null }),
+      (error: Error) => settle({ params, result: null, failure: error.message }),
+    );
+  }, [id, method, params, wanted, state]);
+
+  return state.answer;
+}

@@ -1,0 +1,35 @@
+import type { JsonNumber, TensorBrief } from "../engine/protocol";
+
+export function numberText(count: number): string {
+  return count.toLocaleString("en");
+}
+
+export function counted(count: number, noun: string): string {
+  return `${numberText(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function listText(items: readonly number[]): string {
+  return `[${items.join(", ")}]`;
+}
+
+export function tensorText({ dtype, shape }: TensorBrief): string {
+  return dtype + listText(shape);
+}
+
+/** "aten.addmm.default" is "addmm". A custom op keeps its namespace. */
+export function shortOpName(name: string): string {
+  return name.replace(/^([^.]+\.[^.]+)\.[^.]+$/, "$1").replace(/^aten\./, "");
+}
+
+/** For distances and errors, where three digits say enough. Values are never rounded. */
+export function roughly(value: JsonNumber): string {
+  const number = Number(value);
+  if (!Number.isFinite(number)) return Number.isNaN(number) ? "NaN" : "∞";
+  const size = Math.abs(number);
+  if (size !== 0 && (size < 1e-3 || size >= 1e6)) return number.toExponential(2);
+  return String(Number(number.toPrecision(3)));
+}
+
+export function ulpsText(ulps: JsonNumber): string {
+  return `${roughly(ulps)} ${ulps === 1 ? "ULP" : "ULPs"}`;
+}
