@@ -61,7 +61,7 @@ export class DeviceBackend implements Backend {
   private async popErrorScopes(): Promise<string | undefined> {
     const messages = errorScopes.toReversed().map(async ({ meaning }) => {
       const error = await this.device.popErrorScope().catch((reason: Error) => reason);
-      return error ? `${meaning}: ${error.message.trim()}` : undefined;
+      return error ? `${meaning}: ${error.message.split("\n")[0]}` : undefined;
     });
     return (await Promise.all(messages)).find((message) => message !== undefined);
   }

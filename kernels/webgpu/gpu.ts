@@ -44,7 +44,7 @@ async function findAdapter(instance: GPU): Promise<GPUAdapter> {
     { forceFallbackAdapter: true },
   ] as const) {
     const adapter = await instance.requestAdapter(request).catch(() => null);
-    if (adapter && adapter.info.device !== "null-backend") return adapter;
+    if (adapter) return adapter;
   }
   throw new Error(
     "No WebGPU adapter was found. Install your GPU's driver, or a software Vulkan driver such as lavapipe.",
