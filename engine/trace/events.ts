@@ -61,6 +61,8 @@ const generatorState = v.variant("algorithm", [
     block: v.tuple([count, count]),
     /** Words used of this block; 624 straight after seeding. */
     used: count,
+    /** The second normal of a Box-Muller pair, kept for the next draw. */
+    spareNormal: v.optional(v.number()),
   }),
   v.object({ algorithm: v.literal("philox"), seed, seeded: v.boolean(), offset: count }),
   v.object({ algorithm: v.literal("opaque"), seed, seeded: v.boolean(), hash: v.string() }),

@@ -1,0 +1,36 @@
+import { BLOCK_WORDS } from "../../kernels/random/mt19937";
+import { blocksOf } from "../../kernels/random/mt19937-blocks";
+import type { GeneratorState } from "../trace/events";
+
+type Mt19937State = Extract<GeneratorState, { algorithm: "mt19937" }>;
+
+/** Walking this far takes about a second, once for each seed. */
+const SEARCHED_WORDS = 250_000_000;
+const SEARCHED_BLOCKS = Math.ceil(SEARCHED_WORDS / BLOCK_WORDS) + 1;
+
+function grouped(count: number): string {
+  return count.toLocaleString("en-US");
+}
+
+function describePosition({ seed, block, used }: Mt19937State): string {
+  const found = blocksOf(BigInt(seed)).find(block, SEARCHED_BLOCKS);
+  // The block that seeding gives is never drawn from.
+  const drawn = found === null ? -1 : (found - 1) * BLOCK_WORDS + used;
+  if (drawn >= 0) return drawn === 1 ? "1 word drawn" : `${grouped(drawn)} words drawn`;
+  return `position unknown (not within ${grouped(SEARCHED_WORDS)} words of the seed)`;
+}
+
+/** A state as a person reads it, such as "MT19937, seed 42, 1,024 words drawn". */
+export function describeState(state: GeneratorState): string {
+  const seed = state.seeded ? `seed ${state.seed}` : "never seeded";
+  switch (state.algorithm) {
+    case "mt19937": {
+      const spare = state.spareNormal === undefined ? "" : ", one normal cached";
+      return `MT19937, ${seed}, ${describePosition(state)}${spare}`;
+    }
+    case "philox":
+      return `Philox, ${seed}, offset ${grouped(state.offset)}`;
+    case "opaque":
+      return `Unknown algorithm, ${seed}, state hash ${state.hash}`;
+  }
+}
