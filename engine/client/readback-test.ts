@@ -1,6 +1,7 @@
 /** A program that says whether this Node can read a buffer back from a GPU. */
 import fs from "node:fs";
 import { createRequire } from "node:module";
+import { findAdapter } from "../../kernels/webgpu/gpu";
 import { assetPath } from "../assets";
 import { type Readback, READBACK_MARK } from "./readback";
 
@@ -37,10 +38,7 @@ async function readBack(): Promise<void> {
   const dawn = loadDawn();
   const { GPUBufferUsage: usage, GPUMapMode: mode } = dawn.globals;
   instance = dawn.create([]);
-  const adapter =
-    (await instance.requestAdapter({ powerPreference: "high-performance" })) ??
-    (await instance.requestAdapter({ forceFallbackAdapter: true }));
-  if (!adapter) finish("no adapter");
+  const adapter = await findAdapter(instance).catch(() => finish("no adapter"));
   const device = await adapter.requestDevice().catch((error: Error) => {
     finish("no adapter", error.message);
   });

@@ -18,6 +18,9 @@ import { EngineLanes } from "../lanes/engine-lanes";
 import { createHandlers } from "./handlers";
 import { Runs } from "./runs";
 
+/** A driver that hangs must not keep the engine alive. */
+const CLOSE_MILLISECONDS = 500;
+
 const messages = new net.Socket({ fd: MESSAGE_DESCRIPTOR });
 const bytes = new net.Socket({ fd: BYTES_DESCRIPTOR, readable: false });
 const packer = new ResultPacker(bytes);
@@ -59,8 +62,9 @@ function configure({ options, restoredVariables }: Configuration): null {
 
 function leave(): void {
   runs.killScripts();
-  lanes?.close();
-  process.exit(0);
+  const exit = () => process.exit(0);
+  setTimeout(exit, CLOSE_MILLISECONDS);
+  Promise.resolve(lanes?.close()).then(exit, exit);
 }
 
 serve(CONFIGURE, configure);
