@@ -1,0 +1,148 @@
+import { execFile } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { promisify } from "node:util";
+import * as v from "valibot";
+import type { Diagnosis, RunRequest } from "../protocol";
+
+type Candidates = RunRequest["python"];
+
+const OLDEST_PYTHON = "3.10";
+const OLDEST_TORCH = "2.4";
+const ANSWER_MILLISECONDS = 30_000;
+const CHOOSE_ANOTHER =
+  "choose another interpreter with --python or the tensorSleuth.pythonPath setting";
+
+/** Runs on any Python, even 2. It reads PyTorch's version file, as importing it takes seconds. */
+const DESCRIBE = `
+import sys
+sys.path[:] = [folder for folder in sys.path if folder]
+import json, os, re
+torch = None
+if sys.version_info >= (3, 4):
+    import importlib.util
+    spec = importlib.util.find_spec("torch")
+    if spec and spec.origin:
+        try:
+            with open(os.path.join(os.path.dirname(spec.origin), "version.py")) as file:
+                torch = re.search(r"__version__[^=]*= *['\\"]([^'\\"]+)", file.read()).group(1)
+        except (OSError, AttributeError):
+            pass
+print("\\n" + json.dumps({"python": "%d.%d.%d" % sys.version_info[:3], "torch": torch}))
+`;
+
+const description = v.object({ python: v.string(), torch: v.nullable(v.string()) });
+
+export interface Interpreter {
+  path: string;
+  python: string;
+  torch: string;
+}
+
+/** What was learned about a candidate. `progress` ranks how near it is to being usable. */
+interface Examined {
+  progress: number;
+  diagnoses: Diagnosis[];
+  interpreter?: Interpreter;
+}
+
+function isAtLeast(version: string, oldest: string): boolean {
+  const [major, minor] = version.split(".").map((part) => Number.parseInt(part, 10));
+  const [oldestMajor, oldestMinor] = oldest.split(".").map(Number);
+  return major > oldestMajor || (major === oldestMajor && minor >= oldestMinor);
+}
+
+function found(subject: string, detail: string): Diagnosis {
+  return { subject, ok: true, detail, remedy: null };
+}
+
+function lacking(subject: string, detail: string, remedy: string): Diagnosis {
+  return { subject, ok: false, detail, remedy: `${remedy}, or ${CHOOSE_ANOTHER}.` };
+}
+
+function pythonLacking(detail: string): Diagnosis {
+  return lacking("Python", detail, `Install Python ${OLDEST_PYTHON} or newer with PyTorch`);
+}
+
+function whyItFailed(error: unknown): string {
+  const { code, killed, stderr } = error as { code?: unknown; killed?: boolean; stderr?: string };
+  if (code === "ENOENT") return "there is no such program";
+  if (code === "EACCES") return "it is not an executable file";
+  if (killed) return "it did not answer in time";
+  return stderr?.trim().split("\n").at(-1) || "it did not answer as Python does";
+}
+
+async function describe(executable: string): Promise<v.InferOutput<typeof description>> {
+  const options = { timeout: ANSWER_MILLISECONDS, windowsHide: true };
+  const running = promisify(execFile)(executable, ["-c", DESCRIBE], options);
+  running.child.stdin?.end();
+  const lastLine = (await running).stdout.trim().split("\n").at(-1) ?? "";
+  return v.parse(description, JSON.parse(lastLine));
+}
+
+async function examine(executable: string): Promise<Examined> {
+  let python: string;
+  let torch: string | null;
+  try {
+    ({ python, torch } = await describe(executable));
+  } catch (error) {
+    const detail = `Could not run ${executable} as Python: ${whyItFailed(error)}.`;
+    return { progress: 0, diagnoses: [pythonLacking(detail)] };
+  }
+  if (!isAtLeast(python, OLDEST_PYTHON)) {
+    const detail = `Python ${python} at ${executable} is too old.`;
+    return { progress: 1, diagnoses: [pythonLacking(detail)] };
+  }
+  const pythonFound = found("Python", `${python} at ${executable}`);
+  const pip = `${/\s/.test(executable) ? `"${executable}"` : executable} -m pip install`;
+  if (torch === null) {
+    const detail = `PyTorch is not installed for Python ${python} at ${executable}.`;
+    const problem = lacking("PyTorch", detail, `Install it with \`${pip} torch\``);
+    return { progress: 2, diagnoses: [pythonFound, problem] };
+  }
+  if (!isAtLeast(torch, OLDEST_TORCH)) {
+    const detail = `PyTorch ${torch} for ${executable} is too old: ${OLDEST_TORCH} or newer is needed.`;
+    const problem = lacking("PyTorch", detail, `Upgrade it with \`${pip} --upgrade torch\``);
+    return { progress: 3, diagnoses: [pythonFound, problem] };
+  }
+  const interpreter = { path: executable, python, torch };
+  return { progress: 4, diagnoses: [pythonFound, found("PyTorch", torch)], interpreter };
+}
+
+function pythonsOnPath(): Candidates {
+  const names = process.platform === "win32" ? ["python.exe", "py.exe"] : ["python3", "python"];
+  const folders = (process.env.PATH ?? "").split(path.delimiter).filter(path.isAbsolute);
+  return folders
+    .flatMap((folder) => names.map((name) => path.join(folder, name)))
+    .filter((file) => fs.existsSync(file))
+    .map((file) => ({ path: file, explicit: false }));
+}
+
+/** The first usable or explicit candidate; failing that, the one that is easiest to mend. */
+async function search(candidates: Candidates): Promise<Examined> {
+  let best: Examined = { progress: 0, diagnoses: [pythonLacking("No Python was found.")] };
+  const tried = new Set<string>();
+  for (const { path: given, explicit } of [...candidates, ...pythonsOnPath()]) {
+    // The script runs in another folder, where a relative path would mean something else.
+    const executable = path.basename(given) === given ? given : path.resolve(given);
+    if (tried.has(executable) && !explicit) continue;
+    tried.add(executable);
+    const examined = await examine(executable);
+    if (examined.interpreter || explicit) return examined;
+    if (examined.progress > best.progress) best = examined;
+  }
+  return best;
+}
+
+/** Tries the candidates and then `PATH`. Throws, with the remedy, if there is none to use. */
+export async function chooseInterpreter(candidates: Candidates): Promise<Interpreter> {
+  const { interpreter, diagnoses } = await search(candidates);
+  if (interpreter) return interpreter;
+  const problems = diagnoses.filter(({ ok }) => !ok);
+  throw new Error(problems.map(({ detail, remedy }) => `${detail} ${remedy}`).join(" "));
+}
+
+/** The Python and PyTorch that a run would use, or what stands in the way. */
+export async function diagnosePython(candidates: Candidates): Promise<Diagnosis[]> {
+  return (await search(candidates)).diagnoses;
+}

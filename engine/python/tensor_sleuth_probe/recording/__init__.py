@@ -1,0 +1,1 @@
+"""Turns PyTorch's dispatched ops into events. Imported only after the script imports PyTorch."""

@@ -1,0 +1,19 @@
+"""One run of an op, from its start to its end."""
+
+import torch
+
+from .schema import OpFacts
+
+
+class Call:
+    __slots__ = ("facts", "has_new_non_finite", "index", "inputs", "site", "targets")
+
+    def __init__(self, index: int, facts: OpFacts, site: int, inputs: list[torch.Tensor]) -> None:
+        self.index = index
+        self.facts = facts
+        self.site = site
+        self.inputs = inputs
+        #: The tensors that it writes to, each with the id of its value beforehand.
+        self.targets: list[tuple[torch.Tensor, int]] = []
+        #: Set where a large result is the first non-finite one of its site.
+        self.has_new_non_finite = False

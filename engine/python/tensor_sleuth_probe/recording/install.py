@@ -1,0 +1,56 @@
+"""Attaches the recorder to PyTorch."""
+
+import functools
+import os
+import threading
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from ..channel import Channel
+from ..event_log import EventLog
+from ..settings import Settings
+from ..user_code import UserCode
+from .environment import Environment
+from .keeper import Keeper
+from .mode import record_all_threads
+from .outside_writes import watch_for_outside_writes
+from .recorder import Recorder
+from .segments import Segments
+from .sites import Sites
+from .storages import Storages
+from .values import Values
+
+
+def install(settings: Settings, log: EventLog, channel: Channel, user_code: UserCode) -> None:
+    if not log.is_open:
+        return
+    user_code.add_library(os.path.dirname(torch.__file__))
+    segments = Segments(settings, log, channel)
+    storages = Storages(log, segments, Keeper(settings), Environment(log))
+    recorder = Recorder(log, user_code, storages, Values(log, storages))
+    watch_for_outside_writes(recorder, storages)
+    record_all_threads(recorder, Sites(log, user_code))
+    if not hasattr(TorchDispatchMode, "ignore_compile_internals"):
+        _give_notice_on_compile(log)
+    if threading.current_thread() is not threading.main_thread():
+        log.notice(
+            "PyTorch was first imported in a thread, so the main thread's ops are not recorded.",
+            "Put `import torch` at the top of the script.",
+        )
+
+
+def _give_notice_on_compile(log: EventLog) -> None:
+    compile_function = torch.compile
+
+    @functools.wraps(compile_function)
+    def compile_with_notice(*args: Any, **kwargs: Any) -> Any:
+        log.notice(
+            f"PyTorch {torch.__version__} may run `torch.compile` eagerly while it is recorded, "
+            "so a fault of the compiled code may not show.",
+            "Upgrade PyTorch.",
+        )
+        return compile_function(*args, **kwargs)
+
+    vars(torch)["compile"] = compile_with_notice

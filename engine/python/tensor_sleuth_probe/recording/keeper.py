@@ -1,0 +1,74 @@
+"""Chooses between a large tensor's bytes and its summary. Small tensors are always written."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import UntypedStorage
+
+from ..settings import Settings
+from .arguments import json_number
+from .call import Call
+from .layouts import Layout
+from .memory import flat_tensor, unobserved
+
+_CHUNK_ELEMENTS = 1 << 20
+
+
+class Summary(NamedTuple):
+    low: float
+    high: float
+    total: float
+
+    def format(self) -> str:
+        low, high, total = map(json_number, self)
+        return f'{{"min":{low},"max":{high},"sum":{total}}}'
+
+
+def summarize(storage: UntypedStorage, layout: Layout) -> Summary | None:
+    """None for dtypes that have no order or no arithmetic."""
+    if layout.dtype.is_complex:
+        return None
+    low, high, total = math.inf, -math.inf, 0.0
+    with unobserved():
+        # In chunks, so that widening a tensor does not take several times its memory.
+        for chunk in flat_tensor(storage, layout, layout.dtype).split(_CHUNK_ELEMENTS):
+            try:
+                wide = chunk.cpu().double()
+            except NotImplementedError:
+                return None
+            extremes = torch.aminmax(chunk if chunk.dtype is torch.int64 else wide)
+            least, most = extremes.min.item(), extremes.max.item()
+            if math.isnan(least):
+                return Summary(math.nan, math.nan, math.nan)
+            low, high, total = min(low, least), max(high, most), total + wide.sum().item()
+    return Summary(low, high, total)
+
+
+class Keeper:
+    def __init__(self, settings: Settings) -> None:
+        self.large_bytes = settings.budget_bytes // 16
+        self.most_bytes = settings.budget_bytes // 2
+        self._first_repeats = settings.first_repeats
+        self._first_calls: dict[tuple[int, str, int], set[int]] = {}
+        self._non_finite_seen: set[tuple[int, str, bool]] = set()
+
+    def wants(self, nbytes: int, call: Call) -> bool:
+        """Whether to write this many bytes, whatever they hold."""
+        if nbytes <= self.large_bytes:
+            return True
+        if nbytes > self.most_bytes:
+            return False
+        first_calls = self._first_calls.setdefault((call.site, call.facts.name, nbytes), set())
+        if len(first_calls) < self._first_repeats:
+            first_calls.add(call.index)
+        return call.index in first_calls
+
+    def is_new_non_finite(self, summary: Summary, call: Call) -> bool:
+        """A site's first NaN counts even after its infinities, which masks make on purpose."""
+        if math.isfinite(summary.low) and math.isfinite(summary.high):
+            return False
+        key = (call.site, call.facts.name, math.isnan(summary.low))
+        is_new = key not in self._non_finite_seen
+        self._non_finite_seen.add(key)
+        return is_new

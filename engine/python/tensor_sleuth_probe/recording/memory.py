@@ -1,0 +1,55 @@
+"""Reads a storage's bytes without NumPy, unseen by the script's modes and transforms."""
+
+import contextlib
+import ctypes
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import torch
+from torch import UntypedStorage
+
+from .layouts import Layout
+
+Result = TypeVar("Result")
+
+_READ_ONLY = 0x100
+_view_memory: Callable[[int, int, int], memoryview] = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_int
+)(("PyMemoryView_FromMemory", ctypes.pythonapi))
+
+#: Taken before `outside_writes` wraps it.
+address_of: Callable[[UntypedStorage], int] = UntypedStorage.data_ptr
+
+#: Every device can copy integers, and does so bit for bit.
+_INTEGER_OF_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+
+@contextlib.contextmanager
+def unobserved() -> Iterator[None]:
+    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+        with torch._C._DisableFuncTorch():
+            yield
+
+
+def flat_tensor(storage: UntypedStorage, layout: Layout, dtype: torch.dtype) -> torch.Tensor:
+    """A region's elements, in the order in which they are saved. Call it `unobserved`."""
+    tensor = torch.empty(0, dtype=dtype, device=storage.device)
+    if layout.is_dense:
+        return tensor.set_(storage, layout.offset, (layout.nbytes // dtype.itemsize,), (1,))
+    return tensor.set_(storage, layout.offset, layout.shape, layout.strides).contiguous().view(-1)
+
+
+def with_bytes(
+    storage: UntypedStorage, layout: Layout, on_cpu: bool, use: Callable[[memoryview], Result]
+) -> Result:
+    """The view that `use` gets is valid only during that call."""
+    if on_cpu and layout.is_dense:
+        return use(_view_memory(address_of(storage) + layout.start, layout.nbytes, _READ_ONLY))
+    with unobserved():
+        dtype = _INTEGER_OF_SIZE.get(layout.dtype.itemsize, layout.dtype)
+        return with_host_bytes(flat_tensor(storage, layout, dtype).cpu(), use)
+
+
+def with_host_bytes(tensor: torch.Tensor, use: Callable[[memoryview], Result]) -> Result:
+    """For a contiguous tensor on the CPU."""
+    return use(_view_memory(torch._C.TensorBase.data_ptr(tensor), tensor.nbytes, _READ_ONLY))

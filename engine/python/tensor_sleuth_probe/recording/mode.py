@@ -1,0 +1,93 @@
+"""The dispatch mode through which every op passes, on every thread."""
+
+import atexit
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from ..tracebacks import hide_probe_frames
+from .recorder import Recorder
+from .schema import facts_of
+from .sites import Sites, ThreadSites
+
+
+class RecordingMode(TorchDispatchMode):
+    """One per thread of the script. Autograd's workers borrow that of the thread they serve."""
+
+    supports_higher_order_operators = True
+
+    def __init__(self, recorder: Recorder, sites: Sites) -> None:
+        super().__init__()
+        self._recorder = recorder
+        self._sites = ThreadSites(sites)
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        # PyTorch's way imports dynamo, which takes over a second: see `_hide_from_dynamo`.
+        return False
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        # Otherwise `torch.compile` silently runs eagerly.
+        return True
+
+    def __torch_dispatch__(
+        self,
+        func: Any,
+        types: Sequence[type],
+        args: Sequence[Any] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        try:
+            facts = facts_of(func)
+            if facts.is_higher_order:
+                return self._recorder.run(facts, args, kwargs or {}, self._sites)
+            # The script's `__torch_function__` overrides have seen this call already.
+            with torch._C.DisableTorchFunction():
+                return self._recorder.run(facts, args, kwargs or {}, self._sites)
+        except BaseException as error:
+            hide_probe_frames(error)
+            raise
+
+
+def _hide_from_dynamo() -> None:
+    """Keeps `torch.compile` from compiling the probe when an op runs between two graphs."""
+    handler = RecordingMode.__torch_dispatch__
+    frames = sys.modules.get("torch._C._dynamo.eval_frame")
+    try:
+        assert frames is not None
+        skip = frames._FrameAction.SKIP
+        frames.set_code_exec_strategy(handler.__code__, frames._FrameExecStrategy(skip, skip))
+    except (AssertionError, AttributeError):
+        disable: Callable[[object], object] = vars(torch)["_disable_dynamo"]
+        type.__setattr__(RecordingMode, "__torch_dispatch__", disable(handler))
+
+
+def _leave(mode: RecordingMode) -> None:
+    """A mode left on a dying thread's stack would be freed after the interpreter has gone."""
+    depth = torch._C._len_torch_dispatch_stack()
+    if depth and torch._C._get_dispatch_stack_at(depth - 1) is mode:
+        torch._C._pop_torch_dispatch_stack(None)
+
+
+def record_all_threads(recorder: Recorder, sites: Sites) -> None:
+    _hide_from_dynamo()
+    run_thread = vars(threading.Thread)["_bootstrap_inner"]
+
+    def run_thread_recorded(thread: threading.Thread) -> None:
+        mode = RecordingMode(recorder, sites)
+        # Entering the mode would also save and restore flags that all threads share.
+        torch._C._push_on_torch_dispatch_stack(mode)
+        try:
+            run_thread(thread)
+        finally:
+            _leave(mode)
+
+    type.__setattr__(threading.Thread, "_bootstrap_inner", run_thread_recorded)
+    first = RecordingMode(recorder, sites)
+    first.__enter__()
+    atexit.register(_leave, first)

@@ -1,0 +1,102 @@
+"""What recording needs to know about an op, worked out once from its schema."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch._ops import OpOverload
+
+_IGNORED_NAMESPACES = {"profiler", "prim"}
+_EMPTY_FAMILY = {
+    "empty",
+    "empty_like",
+    "empty_permuted",
+    "empty_strided",
+    "new_empty",
+    "new_empty_strided",
+}
+#: Marked as writes by their schemas, like the ops tagged `inplace_view`, yet they change no bytes.
+_METADATA_ONLY = {
+    "_coalesced_",
+    "_resize_output_",
+    "detach_",
+    "record_stream",
+    "requires_grad_",
+    "resize_",
+    "resize_as_",
+    "set_",
+    "set_data",
+}
+_RUNNING_STATISTICS = ("running_mean", "running_var")
+#: Writes that schemas leave out: the arguments, and the flag that turns the write on.
+_UNDECLARED_WRITES: dict[str, tuple[tuple[str, ...], str | None]] = {
+    "_batch_norm_impl_index": (_RUNNING_STATISTICS, "training"),
+    "batch_norm": (_RUNNING_STATISTICS, "training"),
+    "batch_norm_gather_stats": (_RUNNING_STATISTICS, None),
+    "batch_norm_gather_stats_with_counts": (_RUNNING_STATISTICS, None),
+    "batch_norm_update_stats": (_RUNNING_STATISTICS, None),
+    "cudnn_batch_norm": (_RUNNING_STATISTICS, "training"),
+    "instance_norm": (_RUNNING_STATISTICS, "use_input_stats"),
+    "miopen_batch_norm": (_RUNNING_STATISTICS, "training"),
+    "native_batch_norm": (_RUNNING_STATISTICS, "training"),
+    "rrelu_with_noise": (("noise",), "training"),
+}
+
+
+class OpFacts:
+    def __init__(self, func: Any) -> None:
+        # Held, so that the id under which these facts are cached is not reused.
+        self._func = func
+        self.is_higher_order = not isinstance(func, OpOverload)
+        self.name = f"higher_order.{func.name()}" if self.is_higher_order else str(func)
+        self.quoted_name = json.dumps(self.name)
+        # Going past `__call__` keeps its frame out of tracebacks.
+        self.call: Callable[..., Any] = func._op if type(func) is OpOverload else func
+        namespace, _, rest = self.name.partition(".")
+        aten_name = rest.partition(".")[0] if namespace == "aten" else ""
+        tags = () if self.is_higher_order else func.tags
+        parameters = [] if self.is_higher_order else func._schema.arguments
+        self._positions = {parameter.name: i for i, parameter in enumerate(parameters)}
+
+        self.is_ignored = namespace in _IGNORED_NAMESPACES
+        self.is_collective = "c10d" in namespace
+        self.leaves_unwritten = aten_name in _EMPTY_FAMILY
+        self.adopts_storage = aten_name == "set_"
+        self.may_not_block = "non_blocking" in self._positions
+        self.may_draw = (
+            namespace != "aten"
+            or torch.Tag.nondeterministic_seeded in tags
+            or "generator" in self._positions
+        )
+        self.changes_metadata = aten_name in _METADATA_ONLY or torch.Tag.inplace_view in tags
+        declared = [p.name for p in parameters if p.alias_info and p.alias_info.is_write]
+        if self.changes_metadata or self.leaves_unwritten:
+            declared = []
+        undeclared, self._flag = _UNDECLARED_WRITES.get(aten_name, ((), None))
+        self._declared = declared
+        self._undeclared = [name for name in undeclared if name not in declared]
+        self.may_write = bool(declared or undeclared)
+
+    def argument(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        position = self._positions.get(name, len(args))
+        return args[position] if position < len(args) else kwargs.get(name)
+
+    def targets(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Iterator[torch.Tensor]:
+        """The tensors whose bytes this call writes."""
+        names = self._declared
+        if self._undeclared and (self._flag is None or self.argument(self._flag, args, kwargs)):
+            names = names + self._undeclared
+        for name in names:
+            given = self.argument(name, args, kwargs)
+            for item in given if isinstance(given, (list, tuple)) else (given,):
+                if isinstance(item, torch.Tensor):
+                    yield item
+
+
+# By id, because an op's own hash is computed in Python.
+_known: dict[int, OpFacts] = {}
+
+
+def facts_of(func: Any) -> OpFacts:
+    return _known.get(id(func)) or _known.setdefault(id(func), OpFacts(func))
