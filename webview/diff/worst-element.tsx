@@ -3,6 +3,9 @@ import { listText, roughly } from "../wording";
 
 export function WorstElement({ diff: { worst, differing, dtype } }: { diff: Diff }) {
   if (!worst) return null;
+  // Messages to the panel are JSON, in which an infinite distance arrives as null.
+  const distance = (ulps: number | null) =>
+    worst.reference === null ? "–" : roughly(ulps ?? Infinity);
   const rows = [
     { label: "A", text: worst.a, ulps: worst.ulpsA },
     { label: "B", text: worst.b, ulps: worst.ulpsB },
@@ -27,7 +30,7 @@ export function WorstElement({ diff: { worst, differing, dtype } }: { diff: Diff
           <tr>
             <th scope="row">{label}</th>
             <td class="code">{text}</td>
-            <td class="code">{ulps === null ? "–" : roughly(ulps)}</td>
+            <td class="code">{distance(ulps)}</td>
           </tr>
         ))}
         <tr>
