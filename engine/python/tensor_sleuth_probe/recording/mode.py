@@ -1,15 +1,15 @@
 """The dispatch mode through which every op passes, on every thread."""
 
 import atexit
-import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..tracebacks import hide_probe_frames
+from .dynamo import hidden_from_dynamo
 from .recorder import Recorder
 from .schema import facts_of
 from .sites import Sites, ThreadSites
@@ -21,13 +21,13 @@ class RecordingMode(TorchDispatchMode):
     supports_higher_order_operators = True
 
     def __init__(self, recorder: Recorder, sites: Sites) -> None:
-        super().__init__()
+        TorchDispatchMode.__init__(self)
         self._recorder = recorder
         self._sites = ThreadSites(sites)
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
-        # PyTorch's way imports dynamo, which takes over a second: see `_hide_from_dynamo`.
+        # PyTorch's way imports dynamo, which takes over a second: see `hidden_from_dynamo`.
         return False
 
     @classmethod
@@ -35,6 +35,7 @@ class RecordingMode(TorchDispatchMode):
         # Otherwise `torch.compile` silently runs eagerly.
         return True
 
+    @hidden_from_dynamo
     def __torch_dispatch__(
         self,
         func: Any,
@@ -54,19 +55,6 @@ class RecordingMode(TorchDispatchMode):
             raise
 
 
-def _hide_from_dynamo() -> None:
-    """Keeps `torch.compile` from compiling the probe when an op runs between two graphs."""
-    handler = RecordingMode.__torch_dispatch__
-    frames = sys.modules.get("torch._C._dynamo.eval_frame")
-    try:
-        assert frames is not None
-        skip = frames._FrameAction.SKIP
-        frames.set_code_exec_strategy(handler.__code__, frames._FrameExecStrategy(skip, skip))
-    except (AssertionError, AttributeError):
-        disable: Callable[[object], object] = vars(torch)["_disable_dynamo"]
-        type.__setattr__(RecordingMode, "__torch_dispatch__", disable(handler))
-
-
 def _leave(mode: RecordingMode) -> None:
     """A mode left on a dying thread's stack would be freed after the interpreter has gone."""
     depth = torch._C._len_torch_dispatch_stack()
@@ -75,7 +63,6 @@ def _leave(mode: RecordingMode) -> None:
 
 
 def record_all_threads(recorder: Recorder, sites: Sites) -> None:
-    _hide_from_dynamo()
     run_thread = vars(threading.Thread)["_bootstrap_inner"]
 
     def run_thread_recorded(thread: threading.Thread) -> None:
@@ -89,5 +76,5 @@ def record_all_threads(recorder: Recorder, sites: Sites) -> None:
 
     type.__setattr__(threading.Thread, "_bootstrap_inner", run_thread_recorded)
     first = RecordingMode(recorder, sites)
-    first.__enter__()
+    TorchDispatchMode.__enter__(first)
     atexit.register(_leave, first)

@@ -8,6 +8,7 @@ from torch import Tensor, UntypedStorage
 
 from ..import_hooks import after_import
 from ..tracebacks import hide_probe_frames
+from .dynamo import hidden_from_dynamo
 from .placement import placement_of
 from .recorder import Recorder
 from .storages import Storages
@@ -31,6 +32,7 @@ def watch_for_outside_writes(recorder: Recorder, storages: Storages) -> None:
         method = getattr(owner, name)
 
         @functools.wraps(method)
+        @hidden_from_dynamo
         def exposing(self: object, *args: Any, **kwargs: Any) -> Any:
             try:
                 if not torch.compiler.is_dynamo_compiling():

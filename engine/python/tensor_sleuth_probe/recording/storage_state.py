@@ -36,6 +36,13 @@ class StorageState:
         #: Present once something other than an op can write to it.
         self.checksums: Checksums | None = None
 
+    def note_size(self, nbytes: int) -> None:
+        """No range that is remembered may reach past the end of the memory."""
+        self.nbytes = nbytes
+        self.start, self.end = min(self.start, nbytes), min(self.end, nbytes)
+        if self.latest and self.latest[0].end > nbytes:
+            self.latest = None
+
     def note_region(self, layout: Layout, segment: str) -> bool:
         """Takes in a new version's region. True if that hides all the earlier ones."""
         is_first = self.start == self.end

@@ -40,7 +40,7 @@ class Storages:
         )
         if state.version is None or state.is_stale or is_unseen or state.nbytes != storage.nbytes():
             state.is_stale = False
-            state.nbytes = storage.nbytes()
+            state.note_size(storage.nbytes())
             self._write(state, storage, layout_of_range(0, state.nbytes, layout.dtype), call, None)
         elif state.checksums is not None:
             changed = state.checksums.update(storage, layout.start, layout.end)
@@ -143,7 +143,7 @@ class Storages:
 
     def _note_size(self, state: StorageState, storage: UntypedStorage) -> None:
         if storage.nbytes() != state.nbytes:
-            state.nbytes = storage.nbytes()
+            state.note_size(storage.nbytes())
             state.is_rest_blank = True
 
     def _write(
