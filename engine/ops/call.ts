@@ -11,6 +11,8 @@ export interface TensorArgument extends Layout {
   readonly device: string;
   /** Set for sparse and other tensors with no plain storage. */
   readonly kind?: string;
+  /** Set where `read` gives the unrounded values of the reference lane's own run. */
+  readonly heldAs?: "float64";
   /** Elements of its storage under any layout, as a tensor with those strides and offset 0. */
   read(view: Layout & { dtype: string }): HostTensor;
 }

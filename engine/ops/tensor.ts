@@ -32,7 +32,7 @@ export function tensorOf(
   const packs = end - start > SPARSEST_SPAN * count;
   const node: DataNode = {
     kind: "data",
-    dtype,
+    dtype: argument.heldAs ?? dtype,
     shape: [packs ? count : end - start],
     read: () => (packs ? denseBytes(argument.read(view)) : argument.read(view).bytes),
   };

@@ -185,6 +185,8 @@ const engineEvents = [
     error: v.nullable(v.object({ type: v.string(), message: v.string(), ...place })),
   }),
   event("lane", { id: v.string(), hardware: v.string(), software: v.boolean() }),
+  /** A lane that was asked for and that this machine lacks. */
+  event("absentLane", { id: v.string() }),
   /** A later check of the same op and lane replaces an earlier one. */
   event("check", {
     op: count,

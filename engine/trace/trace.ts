@@ -77,6 +77,7 @@ export class Trace {
   readonly droppedSegments = new Set<string>();
   readonly notices: Notice[] = [];
   readonly lanes: LaneInfo[] = [];
+  readonly absentLanes: string[] = [];
   readonly findings: Finding[] = [];
   exception: EventOf<"exception"> | null = null;
   ending: EventOf<"ended"> | null = null;
@@ -158,6 +159,9 @@ export class Trace {
         return;
       case "lane":
         this.lanes.push({ id: event.id, hardware: event.hardware, software: event.software });
+        return;
+      case "absentLane":
+        this.absentLanes.push(event.id);
         return;
       case "check":
         if (this.op(event.op).checks.size === 0) this.checkedCount++;

@@ -60,7 +60,8 @@ export function elementwise({ float, cast, computeDtypeOf, convert, toFloat }: C
    */
   function promote(x: Input, dtype: Dtype): Loaded {
     if (!isFloat(dtype)) return convert(x, dtype);
-    if (typeof x !== "object" || x.node.dtype === dtype) return toFloat(x);
+    if (typeof x !== "object") return toFloat(x);
+    if (("dtype" in x ? x.dtype : x.node.dtype) === dtype) return toFloat(x);
     return x.shape.length === 0 ? apply("mul", [x, 1], float) : convert(x, dtype);
   }
 

@@ -1,0 +1,35 @@
+import { Misuse, NotSupported } from "../ops/call";
+import { opTable } from "../ops/table";
+import type { Check, UncheckedReason } from "../protocol";
+import { BytesMissing } from "../trace/tensor-reader";
+import type { Op } from "../trace/trace";
+
+export function unchecked(reason: UncheckedReason, note?: string): Check {
+  return { verdict: "unchecked", reason, note };
+}
+
+/** Why no lane can check this op, if that shows without running it. */
+export function uncheckable(op: Op): Check | null {
+  if (!op.finished) return unchecked("did not finish");
+  if (op.draw) return unchecked("random");
+  const definition = opTable.get(op.name)?.definition;
+  const allocates = definition?.kind === "computed" && definition.returns === "uninitialized";
+  return allocates ? unchecked("uninitialized") : null;
+}
+
+const missingReasons = {
+  dropped: "over budget",
+  uninitialized: "uninitialized",
+  opaque: "dtype not supported",
+} as const;
+
+/** What stopped a lane is never held against the script. */
+export function uncheckedBy(error: unknown): Check {
+  const { message } = error as Error;
+  if (error instanceof NotSupported) return unchecked(`${error.what} not supported`, message);
+  if (error instanceof BytesMissing) return unchecked(missingReasons[error.why], message);
+  if (error instanceof Misuse) {
+    return unchecked("op not supported", `This lane refuses the call: ${message}.`);
+  }
+  return unchecked("lane failed", message);
+}

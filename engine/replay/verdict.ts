@@ -1,0 +1,61 @@
+import { type Check, type ErrorSize, toJsonNumber } from "../protocol";
+import { isCorrectlyRounded, isIdentical, largestDistance } from "./compare";
+import type { Aligned } from "./recorded";
+import type { Referee } from "./referee";
+
+const FLUSHED =
+  "This GPU flushes float32 subnormals to zero under WebGPU. That is the lane's doing, not the script's.";
+
+function pairs(a: Aligned, b: Aligned) {
+  return a.flatMap((first, slot) => {
+    const second = b[slot];
+    return first && second ? [[first, second] as const] : [];
+  });
+}
+
+export function errorSize(results: Aligned, reference: Aligned): ErrorSize {
+  const distances = pairs(results, reference).map((pair) => largestDistance(...pair));
+  const largest = (key: "absolute" | "ulps") =>
+    toJsonNumber(Number(Math.max(0, ...distances.map((entry) => entry[key])).toPrecision(4)));
+  return { absolute: largest("absolute"), ulps: largest("ulps") };
+}
+
+export function areIdentical(a: Aligned, b: Aligned): boolean {
+  return pairs(a, b).every((pair) => isIdentical(...pair));
+}
+
+/** The reference check: it judges the recorded result itself. */
+export async function judgeRecorded(
+  recorded: Aligned,
+  referee: Referee,
+  onWebGpu: boolean,
+): Promise<Check> {
+  const added = errorSize(recorded, referee.reference);
+  const isExact = pairs(recorded, referee.reference).every((pair) => isCorrectlyRounded(...pair));
+  if (isExact) return { verdict: "identical", added };
+  if (await referee.accepts(recorded)) return { verdict: "rounding", added };
+  if (onWebGpu && (await referee.accepts(recorded, true))) {
+    return { verdict: "rounding", added, note: FLUSHED };
+  }
+  return { verdict: "diverged", off: "recorded", added };
+}
+
+/** `recordedCheck` is the reference check of the same op. */
+export async function judgeLane(
+  results: Aligned,
+  recorded: Aligned,
+  recordedCheck: Check,
+  referee: Referee,
+  onWebGpu: boolean,
+): Promise<Check> {
+  if (areIdentical(results, recorded)) return { verdict: "identical", added: recordedCheck.added };
+  const own = await judgeRecorded(results, referee, onWebGpu);
+  const { added } = own;
+  const laneIsOff = own.verdict === "diverged";
+  const recordedIsOff = recordedCheck.verdict === "diverged";
+  if (!laneIsOff && !recordedIsOff) {
+    return { verdict: "rounding", added, note: own.note ?? recordedCheck.note };
+  }
+  const off = laneIsOff && recordedIsOff ? "both" : laneIsOff ? "lane" : "recorded";
+  return { verdict: "diverged", off, added };
+}

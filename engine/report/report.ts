@@ -1,0 +1,124 @@
+import {
+  type Check,
+  type Coverage,
+  type Phase,
+  type Report,
+  REPORT_FORMAT,
+  type ReportOp,
+  type RunSummary,
+} from "../protocol";
+import type { Op, Trace } from "../trace/trace";
+
+/** A report lists the first and the last ops, and between them those that matter. */
+const LISTED_AT_EACH_END = 10_000;
+
+export function phaseOf(trace: Trace): Phase {
+  if (trace.closed) return "done";
+  return trace.ending ? "checking" : "recording";
+}
+
+function laneIdsOf(trace: Trace): string[] {
+  return [...trace.lanes.map((lane) => lane.id), ...trace.absentLanes];
+}
+
+/** Undefined while the op waits for its turn. */
+export function checkOf(trace: Trace, op: Op, lane: string): Check | undefined {
+  if (trace.absentLanes.includes(lane)) return { verdict: "unchecked", reason: "no such device" };
+  const pending = trace.closed
+    ? ({ verdict: "unchecked", reason: "not replayed" } as const)
+    : undefined;
+  return op.checks.get(lane)?.check ?? pending;
+}
+
+export function reportOp(trace: Trace, op: Op): ReportOp {
+  const checks = laneIdsOf(trace).flatMap((lane) => {
+    const check = checkOf(trace, op, lane);
+    return check ? [[lane, check] as const] : [];
+  });
+  return {
+    index: op.index,
+    name: op.name,
+    file: op.site.file,
+    line: op.site.line,
+    outputs: op.results.map(({ dtype, shape, device }) => ({ dtype, shape, device })),
+    checks: Object.fromEntries(checks),
+  };
+}
+
+function coverageOf(trace: Trace, lane: string): Coverage {
+  const coverage: Coverage = {
+    lane,
+    identical: 0,
+    rounding: 0,
+    diverged: 0,
+    unchecked: 0,
+    reasons: {},
+  };
+  for (const op of trace.ops) {
+    const check = checkOf(trace, op, lane);
+    if (check) coverage[check.verdict]++;
+    if (check?.reason) coverage.reasons[check.reason] = (coverage.reasons[check.reason] ?? 0) + 1;
+  }
+  return coverage;
+}
+
+function countDropped(trace: Trace): number {
+  let count = 0;
+  for (const { region, bytes } of trace.versions.values()) {
+    if (region && !region.shape.includes(0) && !trace.isKept(bytes)) count++;
+  }
+  return count;
+}
+
+function overviewOf(trace: Trace) {
+  return {
+    format: REPORT_FORMAT,
+    file: trace.start.file,
+    error: trace.ending?.error ?? null,
+    findings: trace.findings,
+    lanes: trace.lanes,
+    standIn: null,
+    coverage: laneIdsOf(trace).map((lane) => coverageOf(trace, lane)),
+    notices: trace.notices,
+    droppedTensors: countDropped(trace),
+    environment: trace.environment,
+    opCount: trace.ops.length,
+  } as const;
+}
+
+export function summarize(trace: Trace): RunSummary {
+  return {
+    ...overviewOf(trace),
+    phase: phaseOf(trace),
+    status: trace.ending?.status ?? null,
+    truncated: trace.output.truncated,
+    checkedCount: trace.checkedCount,
+    language: trace.start.language,
+    folder: trace.start.folder,
+  };
+}
+
+function listedOps(trace: Trace): Op[] {
+  const named = new Set(
+    trace.findings.flatMap((found) => [found, ...found.chain].map(({ op }) => op)),
+  );
+  const diverged = (op: Op) =>
+    [...op.checks.values()].some(({ check }) => check.verdict === "diverged");
+  const tailStart = trace.ops.length - LISTED_AT_EACH_END;
+  return trace.ops.filter(
+    (op, i) => i < LISTED_AT_EACH_END || i >= tailStart || named.has(op.index) || diverged(op),
+  );
+}
+
+export function buildReport(trace: Trace): Report {
+  if (!trace.ending) throw new Error("The script is still running. Wait for it, or cancel it.");
+  const ops = listedOps(trace);
+  return {
+    ...overviewOf(trace),
+    status: trace.ending.status,
+    stdout: trace.output.stdout,
+    stderr: trace.output.stderr,
+    truncated: trace.output.truncated || ops.length < trace.ops.length,
+    ops: ops.map((op) => reportOp(trace, op)),
+  };
+}
