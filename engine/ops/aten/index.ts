@@ -6,6 +6,7 @@ import * as copies from "./copies";
 import * as creation from "./creation";
 import * as functions from "./functions";
 import * as matmul from "./matmul";
+import * as random from "./random";
 import * as reductions from "./reductions";
 import * as softmax from "./softmax";
 import * as views from "./views";
@@ -19,6 +20,7 @@ const modules: Record<string, OpDefinition | readonly OpDefinition[]>[] = [
   creation,
   functions,
   matmul,
+  random,
   reductions,
   softmax,
   views,
