@@ -36,7 +36,7 @@ async function extract(bundle: string, location: string): Promise<void> {
         ? fs.createWriteStream(path.join(location, destination))
         : new Writable({ write: (_chunk, _encoding, done) => done() });
       // Wait for the file to close even on failure: its folder is removed next.
-      const closed = new Promise((resolve) => sink.once("close", resolve));
+      const closed = new Promise<void>((resolve) => sink.once("close", resolve));
       await pipeline(zip.verifiedChunks(entry), sink).finally(() => closed);
     }
   } finally {

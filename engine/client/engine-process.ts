@@ -31,15 +31,15 @@ const EXIT_MILLISECONDS = 1500;
 const START_VARIABLES = ["LD_LIBRARY_PATH"];
 
 export class EngineDied extends Error {
-  constructor(readonly what: string) {
-    super(`${what} Try again: a new engine starts by itself.`);
+  constructor(readonly how: string) {
+    super(`The engine stopped (${how}). Try again: a new one starts by itself.`);
   }
 }
 
 /** One life of the engine. */
 export class EngineProcess {
-  /** Says how it ended. By then its scripts have been ended too. */
-  readonly ended: Promise<string>;
+  /** Settles once its scripts have been ended too. */
+  private readonly ended: Promise<void>;
   private readonly child: ChildProcess;
   private readonly connection: MessageConnection;
   private readonly unpacker: ResultUnpacker;
@@ -126,26 +126,24 @@ export class EngineProcess {
     else this.scripts.set(trace, pid);
   }
 
-  private async watch(): Promise<string> {
+  private async watch(): Promise<void> {
     // A broken pipe means an exit, which is reported below.
     for (const stream of this.child.stdio) stream?.on("error", () => {});
     this.child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       this.stderr = (this.stderr + text).slice(-KEPT_STDERR_CHARACTERS);
     });
     const how = await new Promise<string>((resolve) => {
-      this.child.on("error", (error) => resolve(`could not start (${error.message})`));
+      this.child.on("error", (error) => resolve(`it could not start: ${error.message}`));
       this.child.once("exit", (code, signal) => {
-        resolve(signal ? `was killed by ${signal}` : `exited with code ${code}`);
+        resolve(signal ? `it was killed by ${signal}` : `it exited with code ${code}`);
       });
     });
     if (this.pending.size > 0) await delay(LAST_MESSAGES_MILLISECONDS);
     for (const pid of this.scripts.values()) killTree(pid);
     const lastError = this.stderr.split("\n").findLast((line) => /error\b/i.test(line));
-    const what = `The engine ${how}${lastError ? ` (${lastError.trim()})` : ""}.`;
-    this.death = new EngineDied(what);
+    this.death = new EngineDied(lastError ? `${how}: ${lastError.trim()}` : how);
     for (const reject of this.pending) reject(this.death);
     this.connection.dispose();
     for (const stream of this.child.stdio) stream?.destroy();
-    return what;
   }
 }

@@ -109,12 +109,9 @@ export class EngineClient {
     } catch (error) {
       if (!(error instanceof EngineDied)) throw error;
       const status = this.stopped.get(trace) ?? "crashed";
-      const causes = {
-        crashed: error.what,
-        cancelled: "The run was cancelled.",
-        timeout: `The script did not end within ${request.timeoutSeconds} s.`,
-      };
-      return await this.request("recover", { trace, cause: causes[status], status });
+      const outOfTime = `The time limit of ${request.timeoutSeconds} s ran out`;
+      const cause = status === "timeout" ? outOfTime : error.how;
+      return await this.request("recover", { trace, cause, status });
     } finally {
       watchdog.dispose();
       this.runs.delete(trace);

@@ -4,9 +4,6 @@ import type { Trace } from "../trace/trace";
 
 const OUTPUT_MILLISECONDS = 40;
 const PROGRESS_MILLISECONDS = 200;
-/** A script may print faster than the client reads, and the engine must not hoard the rest. */
-const MAX_UNSENT_CHARACTERS = 16 * 2 ** 20;
-const LEFT_OUT = "\n[Some output was left out: it came faster than it could be shown.]\n";
 
 /** Settles once the notification has been written, or never can be. */
 export type Notify = <N extends keyof Notifications>(
@@ -21,8 +18,6 @@ export class RunFeed {
     setInterval(() => this.sendProgress(), PROGRESS_MILLISECONDS),
   ];
   private batches: Notifications["output"][] = [];
-  private unsent = 0;
-  private leavingOut = false;
   private lastProgress = "";
 
   constructor(
@@ -34,10 +29,9 @@ export class RunFeed {
   }
 
   addOutput(stream: Notifications["output"]["stream"], text: string): void {
-    const full = this.unsent > MAX_UNSENT_CHARACTERS;
-    if (!full) this.enqueue(stream, text);
-    else if (!this.leavingOut) this.enqueue("stderr", LEFT_OUT);
-    this.leavingOut = full;
+    const last = this.batches.at(-1);
+    if (last?.stream === stream) last.text += text;
+    else this.batches.push({ trace: this.location, stream, text });
   }
 
   /** Sends what is left, ahead of the run's answer. */
@@ -47,17 +41,8 @@ export class RunFeed {
     this.sendProgress();
   }
 
-  private enqueue(stream: Notifications["output"]["stream"], text: string): void {
-    this.unsent += text.length;
-    const last = this.batches.at(-1);
-    if (last?.stream === stream) last.text += text;
-    else this.batches.push({ trace: this.location, stream, text });
-  }
-
   private sendOutput(): void {
-    for (const batch of this.batches) {
-      void this.notify("output", batch).then(() => (this.unsent -= batch.text.length));
-    }
+    for (const batch of this.batches) void this.notify("output", batch);
     this.batches = [];
   }
 

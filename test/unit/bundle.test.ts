@@ -1,0 +1,193 @@
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { buffer } from "node:stream/consumers";
+import fc from "fast-check";
+import { beforeAll, expect, test } from "vitest";
+import { openPromise } from "yauzl";
+import { ZipFile } from "yazl";
+import { exportBundle } from "../../engine/bundle/export";
+import { unpackBundle } from "../../engine/bundle/open";
+import { pathHider } from "../../engine/bundle/private-paths";
+import { buildReport } from "../../engine/report/report";
+import { TraceFolder } from "../../engine/trace/trace-folder";
+import { scratchFolder } from "../support/runs";
+import { DROPPED, LANE_BYTES, RESTORED, sampleTrace, samples } from "../support/sample-trace";
+
+type Entries = Map<string, Buffer>;
+
+const scratch = scratchFolder();
+const original = sampleTrace(scratch.fresh());
+const bundle = scratch.fresh(".repro.zip");
+const entries: Entries = new Map();
+
+beforeAll(async () => {
+  await exportBundle(original, bundle);
+  const zip = await openPromise(bundle);
+  for await (const entry of zip.eachEntry()) {
+    entries.set(entry.fileName, await buffer(await zip.openReadStreamPromise(entry)));
+  }
+});
+
+function zipped(contents: Entries): Promise<Buffer> {
+  const zip = new ZipFile();
+  for (const [name, bytes] of contents) zip.addBuffer(bytes, name);
+  zip.end();
+  return buffer(zip.outputStream);
+}
+
+function replaced(bytes: Buffer, from: string, to: string): Buffer {
+  expect(bytes.includes(from)).toBe(true);
+  return Buffer.from(bytes.toString("latin1").replaceAll(from, to), "latin1");
+}
+
+/** A bundle with one entry changed, and a manifest that agrees unless `stale`. */
+function edited(name: string, from: string, to: string, stale = false): Promise<Buffer> {
+  const bytes = replaced(entries.get(name)!, from, to);
+  const contents = new Map(entries).set(name, bytes);
+  if (stale) return zipped(contents);
+  const manifest = JSON.parse(String(entries.get("manifest.json")));
+  Object.assign(
+    manifest.entries.find((entry: { name: string }) => entry.name === name),
+    { size: bytes.length, sha256: createHash("sha256").update(bytes).digest("hex") },
+  );
+  return zipped(contents.set("manifest.json", Buffer.from(JSON.stringify(manifest))));
+}
+
+async function withEntryNamed(name: string): Promise<Buffer> {
+  const placeholder = "x".repeat(name.length);
+  return replaced(await zipped(new Map(entries).set(placeholder, Buffer.of(1))), placeholder, name);
+}
+
+/** Changes the size that the zip's directory states for its last entry. */
+async function withStatedSize(name: string, size: number): Promise<Buffer> {
+  const others = [...entries].filter(([other]) => other !== name);
+  const bytes = await zipped(new Map(others).set(name, entries.get(name)!));
+  bytes.writeUInt32LE(size, bytes.lastIndexOf("PK\x01\x02") + 24);
+  return bytes;
+}
+
+function open(bytes: Buffer, parent: string): Promise<TraceFolder> {
+  const file = scratch.fresh(".zip");
+  fs.writeFileSync(file, bytes);
+  return unpackBundle(file, path.join(parent, "trace"));
+}
+
+function expectSameBytes(opened: TraceFolder): void {
+  const bytesOf = (id: number) => opened.regionBytes(opened.trace.version(id));
+  for (const { id, bytes } of samples) expect(bytesOf(id)).toEqual(bytes);
+  expect(bytesOf(RESTORED)).toEqual(Uint8Array.of(1, 2, 3, 4, 5, 6));
+  expect(bytesOf(DROPPED)).toBeNull();
+  const [result] = opened.trace.op(0).checks.get("cpu")!.results!;
+  expect(typeof result === "object" && opened.blobs.read(result!.bytes)).toEqual(LANE_BYTES);
+}
+
+test("export then open gives the same report and kept bytes, also a second time", async () => {
+  const opened = await unpackBundle(bundle, scratch.fresh());
+  const stdout = `${path.join("~", "data.pt")} .${path.sep}a.py\n`;
+  expect(buildReport(opened.trace)).toEqual({ ...buildReport(original.trace), stdout });
+  expect(JSON.parse(String(entries.get("report.json")))).toEqual(buildReport(opened.trace));
+  expectSameBytes(opened);
+  const again = scratch.fresh(".repro.zip");
+  expect(await exportBundle(opened, again)).toEqual({ byteLength: fs.statSync(again).size });
+  expectSameBytes(await unpackBundle(again, scratch.fresh()));
+});
+
+test("no entry names the home folder or the script's folder", () => {
+  expect([...entries.keys()]).toContain("snippet.py");
+  for (const bytes of entries.values()) {
+    expect(String(bytes)).not.toContain(os.homedir());
+    expect(String(bytes)).not.toContain("alice");
+  }
+});
+
+test.each([
+  ["/home/al/x and '/home/al'", "~/x and '~'"],
+  ["file:///home/al/work/a.ts:3", "file://./a.ts:3"],
+  ["/home/al/workshop", "~/workshop"],
+  ["/home/alice /home/al.b /srv/home/al", "/home/alice /home/al.b /srv/home/al"],
+  [String.raw`\\home\\al\\x`, String.raw`~\\x`],
+])("the paths in %s are hidden whole or not at all", (text, hidden) => {
+  expect(pathHider("/home/al/work", "/home/al")({ texts: [text] })).toEqual({ texts: [hidden] });
+});
+
+test("a failed export leaves an older bundle as it was, and no half file", async () => {
+  const folder = scratch.folder();
+  const destination = path.join(folder, "a.repro.zip");
+  fs.writeFileSync(destination, "older");
+  const broken = TraceFolder.open(sampleTrace(scratch.fresh()).path);
+  broken.blobs.delete(broken.trace.version(0).bytes!.segment);
+  await expect(exportBundle(broken, destination)).rejects.toThrow("Cannot write");
+  expect(fs.readdirSync(folder)).toEqual(["a.repro.zip"]);
+  expect(fs.readFileSync(destination, "utf8")).toBe("older");
+});
+
+const EVENTS = "trace/events.jsonl";
+const JOURNAL = "trace/journal.jsonl";
+const TENSORS = "tensors.safetensors";
+
+test.each<[string, () => Buffer | Promise<Buffer>, string | RegExp]>([
+  ["text", () => Buffer.from("hello"), "not a zip file"],
+  ["an empty file", () => Buffer.alloc(0), "not a zip file"],
+  ["a truncated file", () => fs.readFileSync(bundle).subarray(0, -30), "cut short"],
+  ["another zip", () => zipped(new Map([["a.txt", Buffer.of(1)]])), "not a repro bundle"],
+  ["a missing entry", () => zipped(new Map([...entries].slice(1))), "snippet.py is missing"],
+  ["a bad checksum", () => edited("report.json", "a.py", "b.py", true), "its checksum"],
+  ["a climbing entry", () => withEntryNamed("../escaped"), "climbs out"],
+  ["a climbing Windows entry", () => withEntryNamed("a\\..\\..\\escaped"), "climbs out"],
+  ["an absolute entry", () => withEntryNamed(scratch.fresh()), "climbs out"],
+  ["a size past the limit", () => withStatedSize(EVENTS, 2 ** 31), "limit of 1024 MiB"],
+  ["an understated size", () => withStatedSize(EVENTS, 10), "cannot be unpacked"],
+  [
+    "a newer format",
+    () => edited("manifest.json", '"format": 1', '"format": 2', true),
+    "update the extension",
+  ],
+  ["a line that is no event", () => edited(EVENTS, '"t":"site"', '"t":"exec"'), "no known event"],
+  [
+    "a region larger than its bytes",
+    () => edited(EVENTS, '1,"shape":[2,3]', '1,"shape":[2,9]'),
+    /version 0 does not fit/,
+  ],
+  [
+    "a value larger than its bytes",
+    () => edited(EVENTS, '0,"device"', '1,"device"'),
+    /value 0 does not fit/,
+  ],
+  [
+    "too few strides",
+    () => edited(EVENTS, '"strides":[1,2]', '"strides":[1]'),
+    "strides of version 0",
+  ],
+  ["bytes in no tensor", () => edited(EVENTS, "bundle-0", "bundle-1"), "are missing"],
+  [
+    "a lane result of another size",
+    () => edited(JOURNAL, '"bool"', '"int16"'),
+    "op.0.cpu.0 does not fit",
+  ],
+  ["a run with no end", () => edited(JOURNAL, '{"t":"closed"}\n', ""), "has no end"],
+  ["a named folder", () => edited(JOURNAL, '"folder":null', '"folder":"/"'), "names a folder"],
+  [
+    "a tensor of the wrong shape",
+    () => edited(TENSORS, "[2,3]", "[2,4]"),
+    "does not fit its bytes",
+  ],
+])("%s is refused, and leaves nothing behind", async (_, make, reason) => {
+  const parent = scratch.folder();
+  await expect(open(await make(), parent)).rejects.toThrow(reason);
+  expect(fs.readdirSync(parent)).toEqual([]);
+});
+
+test("a bundle with any one byte changed opens whole or is refused", async () => {
+  const whole = fs.readFileSync(bundle);
+  const change = fc.tuple(fc.nat(whole.length - 1), fc.integer({ min: 1, max: 255 }));
+  const property = fc.asyncProperty(fc.noBias(change), async ([position, flips]) => {
+    const bytes = Buffer.from(whole);
+    bytes[position] ^= flips;
+    const outcome = await open(bytes, scratch.folder()).catch((error: Error) => error);
+    if (outcome instanceof Error) expect(outcome.message).toMatch(/^Cannot open \S+: its? /);
+    else expectSameBytes(outcome);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 150 });
+});
