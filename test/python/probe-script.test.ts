@@ -165,3 +165,21 @@ print(torch.cond(x.sum() > 0, lambda v: v + 1, lambda v: v - 1, (x,)))
   expect(stdout).toContain("compiled");
   expect(trace.ops.map(({ name }) => name)).toContain("higher_order.cond");
 });
+
+test("TorchScript, serialization and gradient checks work as they do unrecorded", async () => {
+  const { exit } = await besidePlainPython(`import copy, io, torch
+torch.manual_seed(0)
+@torch.jit.script
+def scale(x):
+    return x * 0.1 + 1
+print(scale(torch.ones(2)), torch.jit.trace(lambda x: x * 2 + 1, torch.ones(2))(torch.ones(2)))
+model, saved = torch.nn.LSTM(3, 4), io.BytesIO()
+torch.save(model.state_dict(), saved)
+twin = copy.deepcopy(model)
+twin.load_state_dict(torch.load(io.BytesIO(saved.getvalue()), weights_only=True))
+print(twin(torch.randn(5, 2, 3))[0].sum().item())
+x = torch.randn(2, dtype=torch.float64, requires_grad=True)
+print(torch.autograd.gradcheck(lambda v: v.sin() * 2, x, check_forward_ad=True))
+`);
+  expect(exit.code).toBe(0);
+});

@@ -49,6 +49,7 @@ class RecordingMode(TorchDispatchMode):
                 return self._recorder.run(facts, args, kwargs or {}, self._sites)
             # The script's `__torch_function__` overrides have seen this call already.
             with torch._C.DisableTorchFunction():
+                args = facts.with_tensors_restored(args)
                 return self._recorder.run(facts, args, kwargs or {}, self._sites)
         except BaseException as error:
             hide_probe_frames(error)

@@ -9,7 +9,6 @@ from torch import Tensor, UntypedStorage
 from ..import_hooks import after_import
 from ..tracebacks import hide_probe_frames
 from .dynamo import hidden_from_dynamo
-from .placement import placement_of
 from .recorder import Recorder
 from .storages import Storages
 
@@ -20,13 +19,14 @@ _KERNEL_BUILDERS = ("torch._inductor.compile_fx", "torch.utils.cpp_extension")
 
 def watch_for_outside_writes(recorder: Recorder, storages: Storages) -> None:
     def expose(holder: object) -> None:
-        with torch._C.DisableTorchFunction():
-            if isinstance(holder, Tensor):
-                placement = placement_of(holder)
-                if not isinstance(placement, str):
-                    storages.expose(placement[0])
-            elif isinstance(holder, UntypedStorage):
-                storages.expose_if_known(holder)
+        if isinstance(holder, Tensor):
+            try:
+                with torch._C.DisableTorchFunction():
+                    holder = holder.untyped_storage()
+            except RuntimeError:  # It has no storage.
+                return
+        if isinstance(holder, UntypedStorage):
+            storages.expose(holder)
 
     def wrap(owner: type, name: str) -> None:
         method = getattr(owner, name)

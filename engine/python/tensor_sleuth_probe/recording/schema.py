@@ -28,6 +28,12 @@ _METADATA_ONLY = {
     "set_",
     "set_data",
 }
+_WRAPPED_DTYPES: dict[type, torch.dtype] = {
+    bool: torch.bool,
+    int: torch.int64,
+    float: torch.float64,
+    complex: torch.complex128,
+}
 _RUNNING_STATISTICS = ("running_mean", "running_var")
 #: Writes that schemas leave out: the arguments, and the flag that turns the write on.
 _UNDECLARED_WRITES: dict[str, tuple[tuple[str, ...], str | None]] = {
@@ -59,6 +65,13 @@ class OpFacts:
         parameters = [] if self.is_higher_order else func._schema.arguments
         self._positions = {parameter.name: i for i, parameter in enumerate(parameters)}
 
+        takes_numbers = torch._C._should_allow_numbers_as_tensors(aten_name)
+        self._tensor_only = [
+            position
+            for position, parameter in enumerate(parameters)
+            if str(parameter.type) == "Tensor" and not parameter.kwarg_only and not takes_numbers
+        ]
+
         self.is_ignored = namespace in _IGNORED_NAMESPACES
         self.is_collective = "c10d" in namespace
         self.leaves_unwritten = aten_name in _EMPTY_FAMILY
@@ -77,6 +90,14 @@ class OpFacts:
         self._declared = declared
         self._undeclared = [name for name in undeclared if name not in declared]
         self.may_write = bool(declared or undeclared)
+
+    def with_tensors_restored(self, args: Sequence[Any]) -> Sequence[Any]:
+        """A mode is handed a wrapped number as a Python number, which most ops then refuse."""
+        for position in self._tensor_only:
+            if position < len(args) and (dtype := _WRAPPED_DTYPES.get(type(args[position]))):
+                restored = torch.tensor(args[position], dtype=dtype, device="cpu")
+                args = (*args[:position], restored, *args[position + 1 :])
+        return args
 
     def argument(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         position = self._positions.get(name, len(args))

@@ -99,19 +99,13 @@ class Storages:
         """Call before something other than an op gets the means to write to a storage."""
         state = self._states.get(storage._cdata)
         if state is None:
-            state = self._track(storage)
-            state.checksums = Checksums()
-        elif state.end - state.start < state.nbytes and state.checksums is None:
+            return
+        if state.end - state.start < state.nbytes and state.checksums is None:
             # Filling it may leave bytes as they happened to be, which no checksum shows.
             state.checksums = Checksums()
             state.checksums.update(storage, state.start, min(state.end, storage.nbytes()))
         else:
             self._start_checking(state, storage)
-
-    def expose_if_known(self, storage: UntypedStorage) -> None:
-        """For a bare storage, which may be one that cannot be read."""
-        if storage._cdata in self._states:
-            self.expose(storage)
 
     def expose_all(self) -> None:
         """Call before code runs that may write to any storage without dispatching an op."""
