@@ -22,7 +22,13 @@ export function argumentOf(value: Value, source: RegionSource): TensorArgument {
   const { id, dtype, shape, strides, offset, device } = value;
   const kind = value.kind ?? (value.version ? undefined : "opaque");
   return {
-    ...{ id, dtype, shape, strides, offset, device, kind },
+    id,
+    dtype,
+    shape,
+    strides,
+    offset,
+    device,
+    kind,
     read: (view) => {
       const layout = { shape: view.shape, strides: view.strides, offset: view.offset };
       return readTensor({ ...value, ...layout, dtype: view.dtype }, source);

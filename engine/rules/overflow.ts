@@ -105,7 +105,7 @@ function linkOf(op: Op): ChainLink {
 function fixFor(op: Op, { dtype }: Overflow): string {
   const wider = dtype === "float32" || dtype === "bfloat16" ? "float64" : "float32";
   const name = shortName(op);
-  if (/^exp/.test(name)) {
+  if (name.startsWith("exp")) {
     return "Subtract the maximum before `exp`, or use `softmax` or `logsumexp`, which do that.";
   }
   if (/mm$|conv/.test(name)) {
