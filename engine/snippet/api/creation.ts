@@ -1,0 +1,79 @@
+import { aten } from "../runtime/dispatch";
+import { literal } from "../runtime/elements";
+import { like, ofShape, tensorOptions } from "../runtime/factories";
+import { bind, checkedShape } from "../runtime/options";
+import { dtypeOfItems, elementsFor, flattenData } from "../runtime/tensor-data";
+import type { Tensor } from "./tensor";
+import type { Scalar, Shape, TensorData, TensorOptions } from "./types";
+
+/** A tensor of this data. Numbers give float32, bigints int64 and booleans bool. */
+export function tensor(data: TensorData, options?: TensorOptions): Tensor {
+  const { shape, items } = flattenData(data);
+  const { dtype = dtypeOfItems(items), device = "cpu" } = tensorOptions("tensor", options);
+  return literal(elementsFor(dtype, items), { dtype, shape, device });
+}
+
+/** A tensor of zeros. */
+export const zeros = (shape: Shape, options?: TensorOptions): Tensor =>
+  ofShape("zeros.default", shape, options);
+
+/** A tensor of ones. */
+export const ones = (shape: Shape, options?: TensorOptions): Tensor =>
+  ofShape("ones.default", shape, options);
+
+/** A tensor whose elements are yet to be written. */
+export const empty = (shape: Shape, options?: TensorOptions): Tensor =>
+  ofShape("empty.memory_format", shape, options);
+
+/** A tensor with one value everywhere. A number gives float32, and a bigint int64. */
+export function full(shape: Shape, fillValue: Scalar, options?: TensorOptions): Tensor {
+  const size = checkedShape("full", shape);
+  const { dtype = dtypeOfItems(flattenData(fillValue).items), device } = tensorOptions(
+    "full",
+    options,
+  );
+  return aten("full.default", [size, fillValue], { dtype, device });
+}
+
+/** Zeros with the shape, dtype and device of `input`. */
+export const zerosLike = (input: Tensor, options?: TensorOptions): Tensor =>
+  like("zeros", input, options);
+
+/** Ones with the shape, dtype and device of `input`. */
+export const onesLike = (input: Tensor, options?: TensorOptions): Tensor =>
+  like("ones", input, options);
+
+/** An unwritten tensor with the shape, dtype and device of `input`. */
+export const emptyLike = (input: Tensor, options?: TensorOptions): Tensor =>
+  like("empty", input, options);
+
+/** One value everywhere, with the shape, dtype and device of `input`. */
+export const fullLike = (input: Tensor, fillValue: Scalar, options?: TensorOptions): Tensor =>
+  aten("full_like.default", [input, fillValue], tensorOptions("fullLike", options));
+
+/**
+ * The numbers from `start` up to but not including `end`; with one number, from 0 up to that.
+ * Whole numbers give int64.
+ */
+export function arange(
+  start: Scalar,
+  end?: Scalar | TensorOptions,
+  step?: Scalar | (TensorOptions & { step?: Scalar }),
+  options?: TensorOptions,
+): Tensor {
+  type Range = TensorOptions & { end?: Scalar; step?: Scalar };
+  const given = bind<Range>("arange", [end, step, options], ["end", "step"], ["dtype", "device"]);
+  const kwargs = { dtype: given.dtype, device: given.device };
+  const bounds = given.end === undefined ? [0, start] : [start, given.end];
+  if (given.step !== undefined) return aten("arange.start_step", [...bounds, given.step], kwargs);
+  if (given.end !== undefined) return aten("arange.start", bounds, kwargs);
+  return aten("arange.default", [start], kwargs);
+}
+
+/** A matrix of `n` rows and `m` (or `n`) columns, with ones on its diagonal and zeros elsewhere. */
+export function eye(n: number, m?: number | TensorOptions, options?: TensorOptions): Tensor {
+  type Columns = TensorOptions & { m?: number };
+  const { m: columns, ...kwargs } = bind<Columns>("eye", [m, options], ["m"], ["dtype", "device"]);
+  if (columns === undefined) return aten("eye.default", [n], kwargs);
+  return aten("eye.m", [n, columns], kwargs);
+}

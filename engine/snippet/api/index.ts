@@ -1,0 +1,8 @@
+/** The module "tensor-sleuth", as a snippet imports it. */
+export * from "./creation";
+export * from "./ops";
+export * from "./random";
+export { float } from "./scalars";
+export { Tensor } from "./tensor";
+export * as testing from "./testing";
+export type * from "./types";

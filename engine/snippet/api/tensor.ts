@@ -1,0 +1,64 @@
+import { inspect } from "node:util";
+import { handleOf, TensorClass } from "../runtime/handles";
+import { formatTensor } from "../runtime/printing";
+import * as conversions from "./conversions";
+import * as inspection from "./inspection";
+import * as ops from "./ops";
+import type { Dtype, Shape } from "./types";
+
+/** Each of these takes a tensor first, and so is a method of it. */
+type Functions = typeof ops & typeof conversions & typeof inspection;
+
+type Methods = {
+  readonly [Name in keyof Functions]: Functions[Name] extends (
+    input: never,
+    ...rest: infer Rest
+  ) => infer Result
+    ? (...rest: Rest) => Result
+    : never;
+};
+
+/** An array of numbers of one dtype on one device. It never needs to be disposed of. */
+export interface Tensor extends Methods {
+  /** The size of each dimension. */
+  readonly shape: Shape;
+  /** The type of its elements, such as "float32". */
+  readonly dtype: Dtype;
+  /** Where it is computed. */
+  readonly device: "cpu" | "gpu";
+  /** The tensor as PyTorch prints it. */
+  toString(): string;
+}
+
+/** For `x instanceof torch.Tensor`. */
+export const Tensor = TensorClass as unknown as abstract new () => Tensor;
+
+function toPrimitive(tensor: Tensor, hint: string): string {
+  if (hint !== "number") return formatTensor(tensor);
+  throw new TypeError(
+    "JavaScript's operators do not work on tensors: use a method such as mul or lt, or item().",
+  );
+}
+
+function defineMethod(name: PropertyKey, implementation: (...args: never[]) => unknown): void {
+  function method(this: Tensor, ...rest: unknown[]): unknown {
+    return Reflect.apply(implementation, undefined, [this, ...rest]);
+  }
+  const descriptor = { value: method, writable: true, configurable: true };
+  Object.defineProperty(TensorClass.prototype, name, descriptor);
+}
+
+for (const [name, implementation] of Object.entries({ ...ops, ...conversions, ...inspection })) {
+  defineMethod(name, implementation);
+}
+defineMethod("toString", formatTensor);
+defineMethod(inspect.custom, formatTensor);
+defineMethod(Symbol.toPrimitive, toPrimitive);
+
+for (const property of ["shape", "dtype", "device"] as const) {
+  Object.defineProperty(TensorClass.prototype, property, {
+    get(this: Tensor) {
+      return handleOf(this)[property];
+    },
+  });
+}

@@ -1,0 +1,109 @@
+import type { Tensor } from "./tensor";
+
+export type Dtype =
+  | "bool"
+  | "uint8"
+  | "int8"
+  | "uint16"
+  | "int16"
+  | "uint32"
+  | "int32"
+  | "uint64"
+  | "int64"
+  | "float8_e4m3fn"
+  | "float8_e5m2"
+  | "float16"
+  | "bfloat16"
+  | "float32"
+  | "float64";
+
+/** "cuda", "mps" and "xpu" are other names for "gpu". */
+export type Device = `${"cpu" | "gpu" | "cuda" | "mps" | "xpu"}${"" | ":0"}`;
+
+export type Shape = readonly number[];
+
+/** One dimension or several. A negative one counts from the end. */
+export type Dims = number | readonly number[];
+
+/** What `torch.float(2)` gives: Python's `2.0`. */
+export interface Float {
+  readonly value: number;
+}
+
+/** A whole number acts as Python's `int`. Write `torch.float(2)` for Python's `2.0`. */
+export type Scalar = number | bigint | boolean | Float;
+
+export type Operand = Tensor | Scalar;
+
+export type Nested<T> = T | Nested<T>[];
+
+/** A number, or arrays of them nested to any depth. The innermost may be typed arrays. */
+export type TensorData = Scalar | ArrayLike<number | bigint> | readonly TensorData[];
+
+/** A whole number, a slice such as "1:5" or "::2", null for a new dimension, or "...". */
+export type Index = number | bigint | string | null;
+
+export interface TensorOptions {
+  dtype?: Dtype;
+  device?: Device;
+}
+
+export interface ToOptions extends TensorOptions {
+  /** Makes a new tensor even where nothing changes. */
+  copy?: boolean;
+}
+
+export interface OutOptions {
+  /** The tensor to write the result to. */
+  out?: Tensor;
+}
+
+export interface AlphaOptions {
+  /** Multiplies the second operand first. */
+  alpha?: Scalar;
+}
+
+export interface AddmmOptions {
+  /** Multiplies `input`. */
+  beta?: Scalar;
+  /** Multiplies the product. */
+  alpha?: Scalar;
+}
+
+export interface DimOptions {
+  dim?: Dims;
+}
+
+export interface FlattenOptions {
+  startDim?: number;
+  endDim?: number;
+}
+
+export interface ReduceOptions extends DimOptions {
+  /** Keeps each reduced dimension, with size 1. */
+  keepdim?: boolean;
+  /** The input is cast to this first. */
+  dtype?: Dtype;
+}
+
+export interface SoftmaxOptions {
+  dim?: number;
+  /** The input is cast to this first. */
+  dtype?: Dtype;
+}
+
+export interface AssertCloseOptions {
+  /** The relative tolerance. Give both tolerances or neither. */
+  rtol?: number;
+  /** The absolute tolerance. Give both tolerances or neither. */
+  atol?: number;
+  /** Lets NaN match NaN. */
+  equalNan?: boolean;
+  /** On by default. */
+  checkDevice?: boolean;
+  /** On by default. */
+  checkDtype?: boolean;
+  checkStride?: boolean;
+  /** Replaces the message, or makes a new one from it. */
+  msg?: string | ((message: string) => string);
+}

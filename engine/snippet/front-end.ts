@@ -1,0 +1,57 @@
+import path from "node:path";
+import { assetPath } from "../assets";
+import type { FrontEnd } from "../run/front-end";
+import { type Answer, serve } from "./channel";
+import type { Launch, Request } from "./messages";
+import { Recorder } from "./recorder";
+
+async function answer(recorder: Recorder, request: Request, bytes: Uint8Array): Promise<Answer> {
+  switch (request.kind) {
+    case "op":
+      return { reply: { body: await recorder.op(request.body) } };
+    case "literal":
+      return { reply: { body: recorder.literal(request.body, bytes) } };
+    case "read":
+      return { reply: { body: null }, bytes: await recorder.read(request.body) };
+    case "manualSeed":
+      recorder.manualSeed(BigInt(request.body.seed));
+      return { reply: { body: null } };
+    case "exception":
+      recorder.exception(request.body);
+      return { reply: { body: null } };
+  }
+}
+
+/** Runs a TypeScript or JavaScript snippet in a process of its own, and computes its ops. */
+export const recordSnippet: FrontEnd = async ({ request, folder, lanes, spawn }) => {
+  const { script, workingFolder } = request;
+  const launch: Launch = {
+    source: path.resolve(folder.file("source")),
+    script: path.resolve(script.folder ?? workingFolder, script.name),
+  };
+  folder.record({ t: "environment", entries: { node: process.versions.node } });
+  const child = spawn({
+    executable: process.execPath,
+    arguments: [assetPath("snippet.cjs"), JSON.stringify(launch), ...request.arguments],
+    channel: true,
+  });
+  const recorder = new Recorder(folder, lanes);
+
+  async function serveChild(): Promise<void> {
+    if (!child.channel) return;
+    try {
+      await serve(child.channel, (asked, bytes) =>
+        answer(recorder, asked, bytes).catch((error: Error) => ({
+          reply: { error: error.message },
+        })),
+      );
+    } catch {
+      child.kill();
+      const message = "The snippet wrote to file descriptor 3, which carries its tensor ops.";
+      recorder.exception({ type: "Error", message, file: null, line: null });
+    }
+  }
+
+  const [exit] = await Promise.all([child.exited, serveChild()]);
+  return { exit };
+};

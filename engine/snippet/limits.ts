@@ -1,0 +1,83 @@
+/** What a snippet may not ask for, checked before anything is allocated. */
+import type { Dtype } from "../../kernels/dtype";
+import type { Layout, Shape } from "../../kernels/layout";
+import type { Backend } from "../../kernels/primitives";
+import { type Call, Misuse } from "../ops/call";
+import type { ComputedOp } from "../ops/definition";
+import { planOn } from "../ops/evaluate";
+import { formatShape } from "../ops/lowering/views";
+import { bindArguments } from "../ops/parameters";
+import { overloadOf } from "../ops/plan";
+import type { Tensor } from "../ops/tensor";
+import { byteLengthOf } from "./tensors";
+
+const GIB = 2 ** 30;
+const LARGEST_TENSOR_BYTES = 2 * GIB;
+
+export function checkSize(dtype: Dtype, shape: Shape): void {
+  const bytes = byteLengthOf(dtype, shape);
+  if (bytes <= LARGEST_TENSOR_BYTES) return;
+  throw new Misuse(
+    `${dtype} ${formatShape(shape)} would take ${(bytes / GIB).toFixed(1)} GiB, and a snippet's ` +
+      `tensor holds at most ${LARGEST_TENSOR_BYTES / GIB} GiB: use a smaller shape`,
+  );
+}
+
+function checkNoOverlap({ shape, strides }: Layout): void {
+  if (shape.includes(0) || !shape.some((size, dim) => size > 1 && strides[dim] === 0)) return;
+  throw new Misuse(
+    "several elements of the tensor that it writes to share one place in memory, as after " +
+      "expand: clone() that tensor first",
+  );
+}
+
+interface Expected {
+  dtype: Dtype;
+  shape: Shape;
+  target: Layout | null;
+}
+
+/** Stops the lowering of a random op, which allocates as it draws. */
+class AboutToDraw extends Error {}
+
+function stopBeforeDrawing(): never {
+  throw new AboutToDraw();
+}
+
+/** A random op fills a `size`, or the shape of `self`. */
+function expectedOfDraw(definition: ComputedOp, call: Call): Expected {
+  const args = bindArguments(definition.args, call);
+  const { size, self } = args as { size?: Shape; self?: Tensor };
+  const [dtype] = [definition.dtype(args, call)].flat();
+  const inPlace = overloadOf(call.name).form === "in-place";
+  return {
+    dtype,
+    shape: size ?? self?.shape ?? [],
+    target: inPlace && self ? self.argument : null,
+  };
+}
+
+/** The results that a call would give. Throws `Misuse` if they are too large or cannot be written. */
+export async function checkedResults(
+  definition: ComputedOp,
+  call: Call,
+  backend: Backend,
+): Promise<Expected[]> {
+  let results: Expected[];
+  try {
+    const plan = await planOn(backend, call, { generator: stopBeforeDrawing });
+    results = plan.results.map(({ dtype, value, target }) => ({
+      dtype,
+      shape: value.shape,
+      target,
+    }));
+  } catch (error) {
+    if (!(error instanceof AboutToDraw)) throw error;
+    results = [expectedOfDraw(definition, call)];
+  }
+  for (const { dtype, shape, target } of results) {
+    checkSize(dtype, shape);
+    if (target) checkNoOverlap(target);
+  }
+  return results;
+}

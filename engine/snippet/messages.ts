@@ -1,0 +1,81 @@
+/** What a snippet's process asks of the engine. Each request gets exactly one reply. */
+import type { Dtype } from "../../kernels/dtype";
+import type { Shape } from "../../kernels/layout";
+import type { Argument } from "../trace/events";
+
+export type Device = "cpu" | "gpu";
+
+/** All that the snippet's process knows of a tensor. */
+export interface Handle {
+  readonly id: number;
+  readonly dtype: Dtype;
+  readonly shape: Shape;
+  readonly strides: readonly number[];
+  readonly device: Device;
+}
+
+export interface Place {
+  file: string | null;
+  line: number | null;
+}
+
+/** `{ tensor }` in an argument is a handle's id. `frames` are the user's own, innermost first. */
+export interface OpRequest {
+  name: string;
+  args: Argument[];
+  kwargs: Record<string, Argument>;
+  frames: Place[];
+}
+
+export interface OpReply {
+  /** An argument that was written to comes back under its own id. */
+  outputs: (Handle | null)[];
+  scalar?: Argument;
+}
+
+export interface Requests {
+  op(request: OpRequest): OpReply;
+  /** The request's bytes are the elements, row-major. */
+  literal(request: Pick<Handle, "dtype" | "shape" | "device"> & { frames: Place[] }): Handle;
+  /** The reply's bytes are the elements under this layout, from the handle's offset, row-major. */
+  read(request: Pick<Handle, "id" | "shape" | "strides">): null;
+  manualSeed(request: { seed: string }): null;
+  exception(request: Place & { type: string; message: string }): null;
+}
+
+export type Kind = keyof Requests;
+export type RequestOf<K extends Kind> = Parameters<Requests[K]>[0];
+export type ReplyOf<K extends Kind> = ReturnType<Requests[K]>;
+export type Request = { [K in Kind]: { kind: K; body: RequestOf<K> } }[Kind];
+export type Reply<K extends Kind = Kind> = { body: ReplyOf<K> } | { error: string };
+
+/** The snippet's first command-line argument, as JSON. The script's own arguments follow. */
+export interface Launch {
+  /** The file that holds the text to run. */
+  source: string;
+  /** The path that it runs under. */
+  script: string;
+}
+
+/** The type of the error that an op raises, in the trace and in the snippet. */
+export const OP_ERROR = "RuntimeError";
+
+/** A frame is two little-endian 32-bit lengths, then a JSON header, then raw bytes. */
+export const PREFIX_BYTES = 8;
+
+export const NO_BYTES: Uint8Array = new Uint8Array(0);
+
+/** A frame up to its raw bytes, which are sent after it without a copy. */
+export function frameHead(header: Request | Reply, bytes: Uint8Array): Buffer {
+  const json = JSON.stringify(header);
+  const length = Buffer.byteLength(json);
+  const head = Buffer.allocUnsafe(PREFIX_BYTES + length);
+  head.writeUInt32LE(length, 0);
+  head.writeUInt32LE(bytes.length, 4);
+  head.write(json, PREFIX_BYTES);
+  return head;
+}
+
+export function frameLengths(prefix: Buffer): { header: number; bytes: number } {
+  return { header: prefix.readUInt32LE(0), bytes: prefix.readUInt32LE(4) };
+}

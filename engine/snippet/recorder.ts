@@ -1,0 +1,216 @@
+import { isFloat } from "../../kernels/dtype";
+import { denseBytes, valuesOf } from "../../kernels/elements";
+import { sameShape } from "../../kernels/layout";
+import type { EngineLanes } from "../lanes/engine-lanes";
+import type { ComputedOp, ViewOp } from "../ops/definition";
+import type { Result } from "../ops/evaluate";
+import { overloadOf, viewsOf } from "../ops/plan";
+import { engineDtype } from "../ops/tensor";
+import { floatArgument, intArgument, tensorIds } from "../trace/arguments";
+import type { Argument, EventOf } from "../trace/events";
+import type { Op, Site } from "../trace/trace";
+import type { TraceFolder } from "../trace/trace-folder";
+import { DeviceLanes, resultDevice } from "./devices";
+import { DefaultGenerators } from "./generators";
+import { checkedResults, checkSize } from "./limits";
+import {
+  type Device,
+  type Handle,
+  OP_ERROR,
+  type OpReply,
+  type OpRequest,
+  type Place,
+  type RequestOf,
+} from "./messages";
+import { describeRefusal, originsOf } from "./misuse";
+import { callOf, Recomputer } from "./recompute";
+import { handleOf, type LiveTensor, type Placement, Tensors } from "./tensors";
+
+/** An op whose start is in the trace. `inputs` are in the order of `op.inputs`. */
+interface Started {
+  request: OpRequest;
+  op: Op;
+  inputs: LiveTensor[];
+}
+
+interface Outcome extends Pick<EventOf<"done">, "scalar" | "lane" | "draw"> {
+  outputs: (LiveTensor | null)[];
+  written: LiveTensor[];
+}
+
+function scalarOf({ dtype, tensor }: Result): Argument {
+  const element = valuesOf(tensor)[0];
+  if (dtype === "bool") return element !== 0;
+  return isFloat(dtype) ? floatArgument(Number(element)) : intArgument(element);
+}
+
+/** Does what a snippet asks, and writes it to the trace. */
+export class Recorder {
+  private readonly tensors: Tensors;
+  private readonly deviceLanes: DeviceLanes;
+  private readonly recomputer: Recomputer;
+  private readonly generators = new DefaultGenerators();
+  private readonly sites = new Map<string, Site>();
+
+  constructor(
+    private readonly folder: TraceFolder,
+    private readonly lanes: EngineLanes,
+  ) {
+    this.tensors = new Tensors(folder);
+    this.deviceLanes = new DeviceLanes(folder, lanes);
+    this.recomputer = new Recomputer(folder, this.deviceLanes);
+  }
+
+  literal({ dtype, shape, device, frames }: RequestOf<"literal">, bytes: Uint8Array): Handle {
+    const site = this.siteOf(frames);
+    const placement = this.tensors.allocate(dtype, shape, device, { op: null, bytes });
+    return handleOf(this.tensors.add(placement, { dtype: site, shape: site, device: site }));
+  }
+
+  read({ id, shape, strides }: RequestOf<"read">): Promise<Uint8Array> {
+    const tensor = this.tensors.get(id);
+    checkSize(tensor.placement.dtype, shape);
+    const wanted = { ...this.tensors.valueOf(tensor), shape, strides };
+    return this.recomputer.withBytes(() => denseBytes(this.folder.read(wanted, "zero")));
+  }
+
+  manualSeed(seed: bigint): void {
+    this.generators.manualSeed(seed);
+  }
+
+  exception(exception: RequestOf<"exception">): void {
+    this.folder.record({ t: "exception", ...exception });
+  }
+
+  /** Throws what the snippet is to throw. */
+  async op(request: OpRequest): Promise<OpReply> {
+    const started = this.start(request);
+    const { op, inputs } = started;
+    const { outputs, written, ...rest } = await this.run(started).catch((error: Error) => {
+      const message = describeRefusal(error.message, request, op.site, this.tensors);
+      this.folder.record({ t: "raised", op: op.index, type: OP_ERROR, message });
+      throw new Error(message);
+    });
+    const current = (tensor: LiveTensor) => this.tensors.valueOf(tensor).id;
+    const writes = written.map((tensor): [number, number] => [
+      op.inputs[inputs.indexOf(tensor)].id,
+      current(tensor),
+    ]);
+    this.folder.record({
+      t: "done",
+      op: op.index,
+      outputs: outputs.map((output) => output && current(output)),
+      ...(writes.length > 0 && { writes }),
+      ...rest,
+    });
+    return { outputs: outputs.map((output) => output && handleOf(output)), scalar: rest.scalar };
+  }
+
+  private siteOf(frames: Place[]): Site {
+    const key = JSON.stringify(frames);
+    const known = this.sites.get(key);
+    if (known) return known;
+    const [place = { file: null, line: null }, ...callers] = frames;
+    const id = this.sites.size;
+    const site: Site = { t: "site", id, ...place, ...(callers.length > 0 && { callers }) };
+    this.folder.record(site);
+    this.sites.set(key, site);
+    return site;
+  }
+
+  private withValueIds(argument: Argument): Argument {
+    if (Array.isArray(argument)) return argument.map((item) => this.withValueIds(item));
+    const [id] = tensorIds(argument);
+    return id === undefined ? argument : { tensor: this.tensors.valueOf(this.tensors.get(id)).id };
+  }
+
+  private start(request: OpRequest): Started {
+    const { name, args, kwargs, frames } = request;
+    const inputs = tensorIds([args, Object.values(kwargs)]).map((id) => this.tensors.get(id));
+    const keywords = Object.entries(kwargs).map(([key, given]) => [key, this.withValueIds(given)]);
+    const index = this.folder.trace.ops.length;
+    this.folder.record({
+      t: "op",
+      index,
+      name,
+      site: this.siteOf(frames).id,
+      args: args.map((argument) => this.withValueIds(argument)),
+      ...(keywords.length > 0 && { kwargs: Object.fromEntries(keywords) }),
+    });
+    return { request, op: this.folder.trace.op(index), inputs };
+  }
+
+  private async run(started: Started): Promise<Outcome> {
+    const overload = overloadOf(started.op.name);
+    const { definition, form } = overload;
+    if (definition.kind === "view") return this.view(started, definition, form === "in-place");
+    const placements = started.inputs.map(({ placement }) => placement);
+    return this.compute(started, definition, resultDevice(overload, started.request, placements));
+  }
+
+  private view(started: Started, definition: ViewOp, inPlace: boolean): Outcome {
+    const [base] = started.inputs;
+    const { storage, device } = base.placement;
+    const { views } = viewsOf(definition, callOf(started.op, this.folder));
+    const outputs = views.map(({ dtype, shape, strides, offset }) => {
+      const placement = { storage, device, dtype: engineDtype(dtype), shape, strides, offset };
+      return this.place(started, placement, inPlace ? base : null);
+    });
+    return { outputs, written: inPlace ? [base] : [] };
+  }
+
+  private async compute(
+    started: Started,
+    definition: ComputedOp,
+    device: Device,
+  ): Promise<Outcome> {
+    const { op, inputs } = started;
+    const call = callOf(op, this.folder);
+    const expected = await this.recomputer.withBytes(() =>
+      checkedResults(definition, call, this.lanes.cpu.backend),
+    );
+    if (definition.returns === "uninitialized") {
+      const nothing = { op: op.index, bytes: null };
+      const outputs = expected.map(({ dtype, shape }) =>
+        this.place(started, this.tensors.allocate(dtype, shape, device, nothing), null),
+      );
+      return { outputs, written: [] };
+    }
+
+    const { generator, commit } = this.generators.attempt(device);
+    const { lane, results } = await this.recomputer.withBytes(() =>
+      this.deviceLanes.run(device, call, generator),
+    );
+    const outcome: Outcome = { outputs: [], written: [], lane: lane.info.id, draw: commit() };
+    if (definition.returns === "scalar") return { ...outcome, scalar: scalarOf(results[0]) };
+    results.forEach((result, i) => {
+      const target = inputs[op.inputs.findIndex(({ id }) => id === result.target?.id)] ?? null;
+      const tensor = this.store(started, result, target, device);
+      this.recomputer.resultPositions.set(tensor.placement.storage.version, i);
+      if (target) outcome.written.push(target);
+      if (result.position !== null) outcome.outputs[result.position] = tensor;
+    });
+    return { ...outcome, outputs: Array.from(outcome.outputs, (output) => output ?? null) };
+  }
+
+  private store(
+    started: Started,
+    { dtype, tensor: { shape, bytes } }: Result,
+    target: LiveTensor | null,
+    device: Device,
+  ): LiveTensor {
+    const contents = { op: started.op.index, bytes };
+    if (target && sameShape(target.placement.shape, shape)) {
+      this.tensors.write(target.placement, contents);
+      return target;
+    }
+    return this.place(started, this.tensors.allocate(dtype, shape, device, contents), target);
+  }
+
+  /** A result under a new handle, or under that of the argument which it replaces. */
+  private place(started: Started, placement: Placement, replaced: LiveTensor | null): LiveTensor {
+    const origins = originsOf(placement, started.inputs, started.request, started.op.site);
+    if (replaced) return this.tensors.move(replaced, placement, origins);
+    return this.tensors.add(placement, origins);
+  }
+}

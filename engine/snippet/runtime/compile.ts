@@ -1,0 +1,62 @@
+/** From a TypeScript or JavaScript file to a function, with every line where it was. */
+import vm from "node:vm";
+import { transform } from "sucrase";
+
+const SCOPE = ["exports", "require", "module", "__filename", "__dirname", "__load", "__meta"];
+
+export type ModuleFunction = (
+  exports: unknown,
+  require: unknown,
+  module: unknown,
+  filename: string,
+  dirname: string,
+  load: unknown,
+  meta: unknown,
+) => unknown;
+
+/** Makes a syntax error's stack name the place in the source, as any other error's does. */
+function syntaxErrorAt(message: string, file: string, line: number): SyntaxError {
+  const error = new SyntaxError(message);
+  error.stack = `SyntaxError: ${message}\n    at ${file}:${line}:1`;
+  return error;
+}
+
+function toCommonJs(text: string, file: string): string {
+  const isJavaScript = /\.[cm]?js$/.test(file);
+  try {
+    return transform(text, {
+      transforms: isJavaScript ? ["imports"] : ["typescript", "imports"],
+      disableESTransforms: true,
+    }).code;
+  } catch (error) {
+    const { message, loc } = error as Error & { loc?: { line: number } };
+    if (!loc) throw error;
+    throw syntaxErrorAt(message.replace(/ \(\d+:\d+\)$/, ""), file, loc.line);
+  }
+}
+
+/** An ES module may declare a `require` of its own, which its imports must not go through. */
+function withOwnLoader(code: string): string {
+  if (!/^\s*(const|let) require\b/m.test(code)) return code;
+  return code.replace(/\b(var _\w* = )require\(/g, "$1__load(");
+}
+
+/** Only the script itself may await at its top level, since `require` cannot wait. */
+export function compile(text: string, file: string, mayAwait: boolean): ModuleFunction {
+  const source = text.replace(/^\uFEFF/, "").replace(/^#!/, "//");
+  const code = withOwnLoader(toCommonJs(source, file)).replace(
+    /\bimport\.meta(?=\.(url|dirname|filename)\b)/g,
+    "__meta",
+  );
+  // The inner function lets the file declare names such as `__dirname` for itself.
+  const wrapped = `(function (${SCOPE}) { return ${mayAwait ? "async " : ""}() => {${code}\n}; })`;
+  try {
+    const bind = vm.runInThisContext(wrapped, { filename: file }) as ModuleFunction;
+    return (...scope) => (bind.apply(scope[0], scope) as () => unknown)();
+  } catch (error) {
+    // V8 starts the stack of a syntax error with "file:line".
+    const { message, stack = "" } = error as Error;
+    const line = stack.startsWith(`${file}:`) && Number.parseInt(stack.slice(file.length + 1));
+    throw line ? syntaxErrorAt(message, file, Math.min(line, source.split("\n").length)) : error;
+  }
+}

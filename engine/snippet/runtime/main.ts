@@ -1,0 +1,42 @@
+/** The entry of a snippet's process. */
+import fs from "node:fs";
+import type { Launch } from "../messages";
+import { fail } from "./failure";
+import { STACK_DEPTH } from "./frames";
+import { runScript } from "./modules";
+import { exitWithEngine } from "./watchdog";
+
+/** Node queues what a full pipe does not take, and a script that never yields would lose that. */
+function writeOutputAtOnce(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    const { _handle: pipe } = stream as { _handle?: { setBlocking?(blocking: boolean): void } };
+    pipe?.setBlocking?.(true);
+  }
+}
+
+/** A script that listens for these itself has taken charge of them. */
+function failOnUncaught(): void {
+  process.on("uncaughtException", (error) => {
+    if (process.listenerCount("uncaughtException") === 1) fail(error);
+  });
+  process.on("unhandledRejection", (reason) => {
+    if (process.listenerCount("unhandledRejection") === 1) fail(reason);
+  });
+}
+
+function failAsUnsettled(): void {
+  fail(new Error("The script awaits a promise that nothing will ever settle."));
+}
+
+const [node, , launch, ...scriptArguments] = process.argv;
+const { source, script } = JSON.parse(launch) as Launch;
+process.argv = [node, script, ...scriptArguments];
+Error.stackTraceLimit = STACK_DEPTH;
+writeOutputAtOnce();
+exitWithEngine();
+failOnUncaught();
+process.once("beforeExit", failAsUnsettled);
+runScript(fs.readFileSync(source, "utf8"), script).then(
+  () => process.off("beforeExit", failAsUnsettled),
+  fail,
+);
