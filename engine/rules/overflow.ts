@@ -1,7 +1,7 @@
 /** A finite value too large for its dtype became an infinity, and the script's results show it. */
 import { type FloatDtype, isFloat } from "../../kernels/dtype";
 import { valuesOf } from "../../kernels/elements";
-import { floatFormats } from "../../kernels/float-format";
+import { floatFormats, ulp } from "../../kernels/float-format";
 import { coordinatesOf } from "../../kernels/layout";
 import { roundedText } from "../inspect/number-text";
 import { REFERENCE } from "../lanes/engine-lane";
@@ -12,7 +12,7 @@ import type { Op } from "../trace/trace";
 import type { Analysis, Rule } from "./analysis";
 import { Dataflow, shortName, writtenBy } from "./dataflow";
 
-/** A finite result counts as spoilt when it is this far from the run in float64, for its size. */
+/** A finite result counts as spoilt when an element is off by this much of the run in float64. */
 const SPOILT_FRACTION = 0.1;
 /** A loop that makes harmless infinities is not examined at every turn. */
 const TRIES_PER_SITE = 8;
@@ -62,12 +62,19 @@ function hasDrifted(op: Op): boolean | undefined {
   ]);
   const size = Math.max(0, ...sizes.map((extreme) => Math.abs(Number(extreme ?? 0))));
   const dtype = op.results.at(0)?.dtype ?? "";
-  const negligible = isFloat(dtype) ? 2 ** floatFormats[dtype].minExponent : 0;
-  return Number(check.inherited.absolute) > Math.max(size * SPOILT_FRACTION, negligible);
+  const [absolute, ulps] = [check.inherited.absolute, check.inherited.ulps].map(Number);
+  if (!isFloat(dtype)) return absolute > 0;
+  const format = floatFormats[dtype];
+  const standsOut = absolute > Math.max(2 * ulp(format, size), 2 ** format.minExponent);
+  return standsOut && ulps > SPOILT_FRACTION * 2 ** format.mantissaBits;
 }
 
 function isSpoilt(op: Op): boolean {
   return hasDrifted(op) ?? wroteNonFinite(op);
+}
+
+function holdsNan(op: Op): boolean {
+  return writtenBy(op).some(({ version }) => version && nonFiniteInRegion(version).nan);
 }
 
 /** The spoilt ops downstream, and a path to one that the script reads out or leaves as a result. */
@@ -77,7 +84,9 @@ function follow(origin: Op, flow: Dataflow): { reached: Set<Op>; path: Op[] | nu
   for (const op of cameFrom.keys()) {
     const consumers = flow.consumersOf(op);
     const isReadOut = consumers.some((next) => next.scalar !== undefined);
-    if (consumers.length === 0 || isReadOut) symptom ??= op;
+    const isLostFromSight =
+      holdsNan(op) && consumers.some((next) => hasDrifted(next) === undefined);
+    if (consumers.length === 0 || isReadOut || isLostFromSight) symptom ??= op;
     for (const next of consumers) {
       if (!cameFrom.has(next) && next.scalar === undefined && isSpoilt(next))
         cameFrom.set(next, op);
