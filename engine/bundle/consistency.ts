@@ -60,8 +60,9 @@ function checkValues(trace: Trace): void {
 }
 
 function checkKeptTensors(trace: Trace, stored: StoredTensor[]): void {
-  for (const { index, checks, results } of trace.ops) {
-    if ([...checks.values()].some((check) => (check.results?.length ?? 0) > results.length)) {
+  for (const { index, checks, results, scalar } of trace.ops) {
+    const count = scalar === undefined ? results.length : 1;
+    if ([...checks.values()].some((check) => (check.results?.length ?? 0) > count)) {
       throw damaged(`a check of op ${index} has more results than the op`);
     }
   }

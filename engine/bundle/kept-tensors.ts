@@ -25,7 +25,7 @@ export function* keptTensors(trace: Trace): Generator<KeptTensor> {
       for (const [position, result] of results.entries()) {
         if (result === null || result === "recorded" || !trace.isKept(result.bytes)) continue;
         const name = `op.${op.index}.${lane}.${position}`;
-        yield { name, ...result, shape: op.results[position].shape };
+        yield { name, ...result, shape: op.scalar === undefined ? op.results[position].shape : [] };
       }
     }
   }

@@ -60,7 +60,7 @@ export function damaged(problem: string): Refusal {
 export function brokenLimit(entries: { name: string; size: number }[]): string | null {
   for (const { name, size } of entries) {
     const limit = maxBytes.get(name) ?? Infinity;
-    if (size > limit) return `${name} is larger than the limit of ${limit / MIB} MiB`;
+    if (size > limit) return `its entry ${name} is larger than the limit of ${limit / MIB} MiB`;
   }
   const total = entries.reduce((sum, { size }) => sum + size, 0);
   if (total <= MAX_TOTAL_BYTES) return null;

@@ -109,8 +109,11 @@ export class EngineClient {
     } catch (error) {
       if (!(error instanceof EngineDied)) throw error;
       const status = this.stopped.get(trace) ?? "crashed";
-      const outOfTime = `The time limit of ${request.timeoutSeconds} s ran out`;
-      const cause = status === "timeout" ? outOfTime : error.how;
+      const cause = {
+        crashed: `Tensor Sleuth's engine stopped (${error.how})`,
+        cancelled: "The run was cancelled",
+        timeout: `The time limit of ${request.timeoutSeconds} s ran out`,
+      }[status];
       return await this.request("recover", { trace, cause, status });
     } finally {
       watchdog.dispose();
