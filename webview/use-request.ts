@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import type { PanelMethod, PanelParams, Result } from "../engine/protocol";
+import type { PanelMethod, PanelParams, Result, RunSummary } from "../engine/protocol";
 import { ask } from "./host";
 import { useRun } from "./run-context";
 
@@ -19,7 +19,7 @@ export function useRequest<M extends PanelMethod>(
   params: PanelParams<M>,
 ): Answer<M> | null {
   const { id, summary } = useRun();
-  const wanted = JSON.stringify([params, summary.phase, summary.opCount, summary.checkedCount]);
+  const wanted = JSON.stringify([params, revisionOf(method, summary)]);
   const [state, setState] = useState({
     asked: "",
     busy: false,
@@ -37,4 +37,9 @@ export function useRequest<M extends PanelMethod>(
   }, [id, method, params, wanted, state]);
 
   return state.answer;
+}
+
+/** Ops gain checks as the run proceeds. A tensor's values never change, and are costly to read. */
+function revisionOf(method: PanelMethod, { phase, opCount, checkedCount }: RunSummary) {
+  return method === "ops" || method === "op" ? [phase, opCount, checkedCount] : [phase];
 }

@@ -38,10 +38,14 @@ export function TensorView({ value, op, onSelectOp }: TensorViewProps) {
             <Link onClick={() => onSelectOp(producer)}>op {producer}</Link>
           </Fact>
         )}
-        {tensor.statistics.map(({ label, text }) => (
-          <Fact label={label}>{text}</Fact>
-        ))}
       </Facts>
+      <dl class="statistics">
+        {tensor.statistics.map(({ label, text }) => (
+          <div>
+            <Fact label={label}>{text}</Fact>
+          </div>
+        ))}
+      </dl>
       {absence ? <p class="muted">{absence}</p> : <Values value={value} shape={shape} />}
     </div>
   );

@@ -1,0 +1,108 @@
+import type { Page } from "playwright-core";
+
+/** What a person does in VS Code's window. */
+export class Workbench {
+  constructor(readonly page: Page) {}
+
+  async command(title: string) {
+    await this.focusWindow();
+    await this.page.keyboard.press("F1");
+    await this.pick(`>${title}`, title);
+  }
+
+  async openFile(name: string) {
+    await this.focusWindow();
+    await this.page.keyboard.press("F1");
+    await this.pick(name, name);
+    await this.page.locator(".tab.active", { hasText: name }).waitFor();
+  }
+
+  /** Makes an untitled buffer, and pastes so that the editor closes no brackets. */
+  async newBuffer(language: string, text: string) {
+    await this.command("File: New Untitled Text File");
+    await this.page.locator(".tab.active", { hasText: "Untitled" }).waitFor();
+    await this.command("Change Language Mode");
+    await this.page.getByPlaceholder("Select Language Mode").waitFor();
+    await this.pick(language, language);
+    await this.replaceText(text);
+  }
+
+  async replaceText(text: string) {
+    await this.editor.click();
+    await this.page.evaluate((copied) => navigator.clipboard.writeText(copied), text);
+    await this.page.keyboard.press("ControlOrMeta+A");
+    await this.page.keyboard.press("ControlOrMeta+V");
+    await this.editor.getByText(text.trim().split("\n").at(-1)!.trim()).waitFor();
+  }
+
+  /** Answers the file dialog. Without a path, it takes the one that is suggested. */
+  async answerFileDialog(title: string, file?: string) {
+    await this.page.locator(".quick-input-title", { hasText: title }).waitFor();
+    await this.quickRows.first().waitFor();
+    if (file) await this.quickInput.fill(file);
+    await this.quickInput.press("Enter");
+  }
+
+  async setTheme(name: string) {
+    await this.command("Preferences: Color Theme");
+    await this.page.getByPlaceholder("Select Color Theme").waitFor();
+    await this.pick(name, name);
+  }
+
+  async resizeSideBar(width: number) {
+    const box = (await this.page.locator(".part.sidebar").boundingBox())!;
+    const middle = box.y + box.height / 2;
+    await this.page.mouse.move(box.x + box.width + 1, middle);
+    await this.page.mouse.down();
+    await this.page.mouse.move(box.x + width + 1, middle, { steps: 4 });
+    await this.page.mouse.up();
+  }
+
+  runFromTitleBar() {
+    return this.page
+      .locator(".editor-actions")
+      .getByRole("button", { name: "Run Snippet" })
+      .click();
+  }
+
+  notification(text: string) {
+    return this.page.locator(".notification-toast", { hasText: text });
+  }
+
+  get editor() {
+    return this.page.locator(".editor-instance .monaco-editor").first();
+  }
+
+  activeTab() {
+    return this.page.locator(".tab.active").innerText();
+  }
+
+  async cursorLine() {
+    const position = await this.page.locator('[id="status.editor.selection"]').innerText();
+    return Number(/Ln (\d+)/.exec(position)?.[1]);
+  }
+
+  async outputText() {
+    const lines = await this.page.locator(".output-view .view-lines").innerText();
+    return lines.replaceAll("\u00a0", " ");
+  }
+
+  private get quickInput() {
+    return this.page.locator(".quick-input-box input");
+  }
+
+  private get quickRows() {
+    return this.page.locator(".quick-input-list .monaco-list-row");
+  }
+
+  /** Keys pressed inside a webview reach the window late, or not at all while it loads. */
+  private focusWindow() {
+    return this.page.locator(".part.statusbar").click();
+  }
+
+  private async pick(typed: string, label: string) {
+    await this.quickInput.fill(typed);
+    const named = this.page.locator(".label-name").getByText(label, { exact: true });
+    await this.quickRows.filter({ has: named }).first().click();
+  }
+}
