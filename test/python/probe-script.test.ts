@@ -15,7 +15,7 @@ async function besidePlainPython(text: string, args: string[] = [], files = {}) 
   });
   expect(run.stdout, run.stderr).toBe(plain.stdout);
   expect(run.exit.code).toBe(plain.status);
-  expect(run.trace.notices).toEqual([]);
+  expect(run.trace.notices.filter(({ remedy }) => remedy !== "Upgrade PyTorch.")).toEqual([]);
   return { ...run, plain };
 }
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch._ops import HigherOrderOperator
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..tracebacks import hide_probe_frames
@@ -63,7 +64,26 @@ def _leave(mode: RecordingMode) -> None:
         torch._C._pop_torch_dispatch_stack(None)
 
 
+def _accept_higher_order_ops() -> None:
+    """Older releases refuse such an op under a mode, unless it has a rule for that mode."""
+    dispatch = vars(HigherOrderOperator)["dispatch"]
+    accepted: set[object] = set()
+
+    def dispatch_with_rule(op: Any, /, *args: Any, **kwargs: Any) -> Any:
+        def rule(mode: RecordingMode, /, *operands: Any, **options: Any) -> Any:
+            return mode.__torch_dispatch__(op, (), operands, options)
+
+        if op not in accepted:
+            accepted.add(op)
+            op.py_impl(RecordingMode)(rule)
+        return dispatch(op, *args, **kwargs)
+
+    type.__setattr__(HigherOrderOperator, "dispatch", dispatch_with_rule)
+
+
 def record_all_threads(recorder: Recorder, sites: Sites) -> None:
+    if not hasattr(TorchDispatchMode, "supports_higher_order_operators"):
+        _accept_higher_order_ops()
     run_thread = vars(threading.Thread)["_bootstrap_inner"]
 
     def run_thread_recorded(thread: threading.Thread) -> None:
