@@ -35,7 +35,9 @@ export const recordSnippet: FrontEnd = async ({ request, folder, lanes, spawn })
     arguments: [assetPath("snippet.cjs"), JSON.stringify(launch), ...request.arguments],
     channel: true,
   });
-  const recorder = new Recorder(folder, lanes);
+  let isOver = false;
+  const exited = child.exited.finally(() => (isOver = true));
+  const recorder = new Recorder(folder, lanes, () => isOver);
 
   async function serveChild(): Promise<void> {
     if (!child.channel) return;
@@ -52,6 +54,6 @@ export const recordSnippet: FrontEnd = async ({ request, folder, lanes, spawn })
     }
   }
 
-  const [exit] = await Promise.all([child.exited, serveChild()]);
+  const [exit] = await Promise.all([exited, serveChild()]);
   return { exit };
 };

@@ -1,4 +1,5 @@
 /** A snippet's tensors outlive their bytes: what the budget dropped is computed again. */
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Call, decodeCall, type TensorArgument } from "../ops/call";
 import { Generator } from "../random/generator";
 import { ByteCache } from "../trace/byte-cache";
@@ -38,6 +39,7 @@ export class Recomputer {
   constructor(
     private readonly folder: TraceFolder,
     private readonly lanes: DeviceLanes,
+    private readonly isOver: () => boolean,
   ) {}
 
   /** Tries `work` until the trace holds all the bytes that it reads. */
@@ -59,6 +61,9 @@ export class Recomputer {
     const waiting: Step[] = [];
     let step: Step = { version: wanted, inputs: new Map() };
     for (;;) {
+      // A long history must not keep the engine from hearing the panel, or a cancel.
+      await nextTurn();
+      if (this.isOver()) throw new Error("The run ended while its inputs were computed again.");
       const { version, inputs } = step;
       const source: RegionSource = (input) =>
         inputs.get(input) ?? recent.get(input) ?? this.folder.regionBytes(input);

@@ -55,10 +55,11 @@ export class Recorder {
   constructor(
     private readonly folder: TraceFolder,
     private readonly lanes: EngineLanes,
+    isOver: () => boolean,
   ) {
     this.tensors = new Tensors(folder);
     this.deviceLanes = new DeviceLanes(folder, lanes);
-    this.recomputer = new Recomputer(folder, this.deviceLanes);
+    this.recomputer = new Recomputer(folder, this.deviceLanes, isOver);
   }
 
   literal({ dtype, shape, device, frames }: RequestOf<"literal">, bytes: Uint8Array): Handle {

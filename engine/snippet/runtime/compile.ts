@@ -38,7 +38,7 @@ function toCommonJs(text: string, file: string): string {
 /** An ES module may declare a `require` of its own, which its imports must not go through. */
 function withOwnLoader(code: string): string {
   if (!/^\s*(const|let) require\b/m.test(code)) return code;
-  return code.replace(/\b(var _\w* = )require\(/g, "$1__load(");
+  return code.replace(/(?<![\w$.])require\(/g, "__load(");
 }
 
 /** Only the script itself may await at its top level, since `require` cannot wait. */
