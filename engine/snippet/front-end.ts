@@ -32,6 +32,8 @@ export const recordSnippet: FrontEnd = async ({ request, folder, lanes, spawn })
   folder.record({ t: "environment", entries: { node: process.versions.node } });
   const child = spawn({
     executable: process.execPath,
+    // Without it, the editor's own executable would open a window.
+    environment: process.versions.electron ? { ELECTRON_RUN_AS_NODE: "1" } : {},
     arguments: [assetPath("snippet.cjs"), JSON.stringify(launch), ...request.arguments],
     channel: true,
   });
