@@ -44,8 +44,8 @@ export class DeviceLanes {
     const { cpu } = this.lanes;
     const status = device === "gpu" ? await this.lanes.gpuStatus() : { lane: cpu };
     if ("notice" in status) {
-      const { message, remedy } = status.notice;
-      this.noticeOnce("no gpu", `Tensors on gpu were computed on the CPU. ${message}`, remedy);
+      this.noticeOnce("no gpu", "Tensors on gpu were computed on the CPU.", null);
+      this.noticeOnce("why no gpu", status.notice.message, status.notice.remedy);
       return { lane: cpu, results: await cpu.run(call, generator) };
     }
     try {

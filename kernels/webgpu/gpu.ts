@@ -96,7 +96,8 @@ export async function openGpu(dawnPath: string, options: GpuOptions = {}): Promi
   };
   return {
     backend,
-    hardware: name || description || vendor,
+    // Dawn turns "llvmpipe (LLVM 20, 256 bits)" into "llvmpipe-llvm-20-256-bits-".
+    hardware: name.replace(/-llvm-.*|-+$/, "") || description || vendor,
     software: isFallbackAdapter || softwareNames.test(`${architecture} ${name} ${description}`),
     isLost: () => onDevice.isLost(),
     close: () => onDevice.close(),
