@@ -18,9 +18,10 @@ const images = path.join(root, "docs", "images");
 const { page, close } = await openEditor({
   vsix: await packagedVsix(),
   folder: path.join(root, "examples"),
-  viewport: { width: 1500, height: 900 },
+  viewport: { width: 1500, height: 860 },
   settings: {
     "workbench.colorTheme": "Dark Modern",
+    "workbench.reduceMotion": "on",
     "breadcrumbs.enabled": false,
     "editor.minimap.enabled": false,
     "editor.fontSize": 13,

@@ -13,7 +13,7 @@ const SPLIT = FUSED.with(3, -2.015625);
 
 const IMPORT = 'import * as torch from "tensor-sleuth";\n';
 const ENDLESS = `${IMPORT}const x = torch.full([2], 21).add(21);\nwhile (true) {}`;
-const PATIENCE_MS = 20_000;
+const PATIENCE_MS = 30_000;
 const screenshots = path.join(__dirname, "..", "..", "test-results", "screenshots");
 
 let folder: string;

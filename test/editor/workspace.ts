@@ -13,4 +13,8 @@ export function createWorkspace(): string {
   return folder;
 }
 
-export const settings = { "tensorSleuth.pythonPath": process.env.TENSOR_SLEUTH_TEST_PYTHON };
+export const settings = {
+  // Animations keep a software renderer busy.
+  "workbench.reduceMotion": "on",
+  "tensorSleuth.pythonPath": process.env.TENSOR_SLEUTH_TEST_PYTHON,
+};

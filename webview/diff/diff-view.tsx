@@ -75,8 +75,8 @@ function Comparison({ index, output, a, b }: { index: number; output: number; a:
     <div class="stack">
       <div>
         <p class="diff-summary">{summaryText(diff)}</p>
-        <p class="muted small">A is {diff.a.label}.</p>
-        <p class="muted small">B is {diff.b.label}.</p>
+        <p class="muted small">A: {diff.a.label}</p>
+        <p class="muted small">B: {diff.b.label}</p>
       </div>
       {diff.heatMap.cells.length > 0 && <HeatMapView diff={diff} />}
       <WorstElement diff={diff} />

@@ -6,6 +6,7 @@ import { COLOUR_RAMP, colourOf, NON_FINITE_COLOUR } from "./colours";
 
 const CELL_PX = 24;
 const MAX_HEIGHT_PX = 144;
+const MAX_BLANK_HEIGHT_PX = 48;
 /** With more cells than this along an axis, lines between them would hide them. */
 const MAX_RULED_CELLS = 32;
 
@@ -22,6 +23,7 @@ export function HeatMapView({ diff }: { diff: Diff }) {
   }, [map, largest]);
 
   const cellSize = { width: `${100 / map.columns}%`, height: `${100 / map.rows}%` };
+  const maxHeight = diff.differing > 0 ? MAX_HEIGHT_PX : MAX_BLANK_HEIGHT_PX;
   const ruled = Math.max(map.rows, map.columns) <= MAX_RULED_CELLS;
   return (
     <figure class="heat-map">
@@ -29,7 +31,7 @@ export function HeatMapView({ diff }: { diff: Diff }) {
         class="heat-map-frame"
         style={{
           maxWidth: `${map.columns * 2 * CELL_PX}px`,
-          height: `${clamp(map.rows * CELL_PX, CELL_PX, MAX_HEIGHT_PX)}px`,
+          height: `${clamp(map.rows * CELL_PX, CELL_PX, maxHeight)}px`,
         }}
       >
         <canvas

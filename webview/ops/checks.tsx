@@ -1,4 +1,4 @@
-import type { Check, Verdict } from "../../engine/protocol";
+import type { Check, ErrorSize, Verdict } from "../../engine/protocol";
 import { Fact, Facts } from "../controls/facts";
 import { Prose } from "../controls/prose";
 import { ulpsText } from "../wording";
@@ -61,8 +61,13 @@ export function Checks({ checks }: { checks: Record<string, Check> }) {
 function errorText({ added, inherited, restarted }: Check): string {
   const since = restarted ? " since a gap" : "";
   const parts = [
-    added && added.ulps !== 0 && `${ulpsText(added.ulps)} added`,
-    inherited && inherited.ulps !== 0 && `${ulpsText(inherited.ulps)} inherited${since}`,
+    exceedsRounding(added) && `${ulpsText(added.ulps)} added`,
+    exceedsRounding(inherited) && `${ulpsText(inherited.ulps)} inherited${since}`,
   ];
   return parts.filter(Boolean).join(", ");
+}
+
+/** Even a correctly rounded result is up to half a ULP off, so that much is not worth a line. */
+function exceedsRounding(error: ErrorSize | undefined): error is ErrorSize {
+  return error !== undefined && (typeof error.ulps === "string" || error.ulps > 0.5);
 }

@@ -7,6 +7,7 @@ export interface Cell {
   column: number;
 }
 
+const MIN_CELL_CHARACTERS = 4;
 const TILE_SIDE = Math.sqrt(MAX_TILE_CELLS);
 
 /** Along one axis. Tiles start at multiples of this and are twice as long, so one covers the view. */
@@ -25,7 +26,7 @@ export function useTile(value: number, leading: number[], corner: Cell) {
   const answer = useRequest("tile", { value, window });
 
   // It only grows, so that columns do not jump about under a scroll.
-  const longest = useRef(1);
+  const longest = useRef(MIN_CELL_CHARACTERS);
   for (const text of answer?.result?.texts ?? []) {
     longest.current = Math.max(longest.current, text.length);
   }

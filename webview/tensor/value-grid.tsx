@@ -8,7 +8,7 @@ const MAX_VISIBLE_ROWS = 8;
 const SCROLL_BAR_PX = 12;
 /** Of the 11 px code font. Monospace fonts are at most about 0.6 em wide. */
 const CHARACTER_PX = 6.65;
-const CELL_PADDING_PX = 6;
+const CELL_PADDING_PX = 10;
 
 interface ValueGridProps {
   value: number;
