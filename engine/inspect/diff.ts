@@ -41,7 +41,8 @@ function laneLabel({ id, hardware, software }: TraceFolder["trace"]["lanes"][num
 function recordedLabel(folder: TraceFolder, op: Op, slot: number): string {
   const lane = folder.trace.lanes.find(({ id }) => id === op.lane);
   if (lane) return `recorded on ${laneLabel(lane)}`;
-  return `recorded on ${op.lane ?? `PyTorch's ${op.results[slot].device}`}`;
+  const owner = folder.trace.start.language === "python" ? "PyTorch's " : "";
+  return `recorded on ${op.lane ?? owner + op.results[slot].device}`;
 }
 
 /** From the trace where it was kept, and otherwise computed now, on this machine. */
