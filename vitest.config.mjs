@@ -12,6 +12,7 @@ function project(name, timeout, options = {}) {
     test: {
       name,
       include: [`test/${name}/**/*.test.ts`],
+      setupFiles: ["test/support/yield.ts"],
       testTimeout: timeout,
       hookTimeout: timeout,
       ...options,

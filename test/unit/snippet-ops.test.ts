@@ -107,7 +107,10 @@ test("with no adapter, gpu tensors are computed on the cpu lane and labelled so"
   ]);
   expect(lines).toEqual(["tensor([3., 3.], device='gpu', dtype=torch.float16)"]);
   expect(trace.ops.at(-1)).toMatchObject({ lane: "cpu", results: [{ device: "gpu" }] });
-  expect(events.filter(({ t }) => t === "notice")).toMatchObject([{ remedy: "Install one." }]);
+  expect(events.filter(({ t }) => t === "notice")).toMatchObject([
+    { message: "Tensors on gpu were computed on the CPU." },
+    { message: "There is no adapter.", remedy: "Install one." },
+  ]);
 });
 
 describe("misuse", () => {
