@@ -18,7 +18,7 @@ const images = path.join(root, "docs", "images");
 const { page, close } = await openEditor({
   vsix: await packagedVsix(),
   folder: path.join(root, "examples"),
-  viewport: { width: 1500, height: 860 },
+  viewport: { width: 1560, height: 1000 },
   settings: {
     "workbench.colorTheme": "Dark Modern",
     "workbench.reduceMotion": "on",
@@ -35,7 +35,7 @@ try {
   await workbench.openFile(EXAMPLE);
   await workbench.runFromTitleBar();
   await panel.waitForRun(EXAMPLE);
-  await workbench.resizeSideBar(760);
+  await workbench.resizeSideBar(820);
   await panel.verdict.getByRole("article").getByRole("button").first().click();
   await panel.frame.getByRole("table", { name: "Worst element" }).waitFor();
   await workbench.notification("Running").waitFor({ state: "hidden" });

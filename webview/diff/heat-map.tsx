@@ -7,8 +7,9 @@ import { COLOUR_RAMP, colourOf, NON_FINITE_COLOUR } from "./colours";
 const CELL_PX = 24;
 const MAX_HEIGHT_PX = 144;
 const MAX_BLANK_HEIGHT_PX = 48;
-/** With more cells than this along an axis, lines between them would hide them. */
-const MAX_RULED_CELLS = 32;
+/** Lines between smaller cells would hide them. */
+const MAX_RULED_COLUMNS = 32;
+const MIN_RULED_ROW_PX = 8;
 
 export function HeatMapView({ diff }: { diff: Diff }) {
   const { heatMap: map, shape } = diff;
@@ -24,14 +25,15 @@ export function HeatMapView({ diff }: { diff: Diff }) {
 
   const cellSize = { width: `${100 / map.columns}%`, height: `${100 / map.rows}%` };
   const maxHeight = diff.differing > 0 ? MAX_HEIGHT_PX : MAX_BLANK_HEIGHT_PX;
-  const ruled = Math.max(map.rows, map.columns) <= MAX_RULED_CELLS;
+  const height = clamp(map.rows * CELL_PX, CELL_PX, maxHeight);
+  const ruled = map.columns <= MAX_RULED_COLUMNS && height / map.rows >= MIN_RULED_ROW_PX;
   return (
     <figure class="heat-map">
       <div
         class="heat-map-frame"
         style={{
           maxWidth: `${map.columns * 2 * CELL_PX}px`,
-          height: `${clamp(map.rows * CELL_PX, CELL_PX, maxHeight)}px`,
+          height: `${height}px`,
         }}
       >
         <canvas

@@ -23,6 +23,7 @@ export function OpList({ selection, onSelect }: OpListProps) {
   const axis = new ScrollAxis(opCount, visible, ROW_HEIGHT);
   const scroller = useRef<HTMLDivElement>(null);
   const [first, setFirst] = useState(0);
+  const wasSelectedByKey = useRef(false);
   const top = Math.floor(first);
 
   // The page in view and one on each side, so that rows are there before they are scrolled to.
@@ -32,7 +33,11 @@ export function OpList({ selection, onSelect }: OpListProps) {
 
   useLayoutEffect(() => {
     if (!selection) return;
-    const moved = axis.showing(first, selection.position);
+    // A step keeps the list nearly still. A jump, as from a finding, shows the ops on both sides.
+    const nearest = axis.showing(first, selection.position);
+    const centred = axis.clamp(selection.position - Math.floor(visible / 2));
+    const moved = nearest === first || wasSelectedByKey.current ? nearest : centred;
+    wasSelectedByKey.current = false;
     setFirst(moved);
     scroller.current?.scrollTo({ top: axis.offsetOf(moved) });
   }, [selection]);
@@ -48,6 +53,7 @@ export function OpList({ selection, onSelect }: OpListProps) {
     const target = positionAfterKey(event.key, from, visible, opCount);
     if (target === undefined) return;
     event.preventDefault();
+    wasSelectedByKey.current = true;
     onSelect(clamp(target, 0, opCount - 1));
   };
   const length = Math.min(visible + 1, opCount - top);
