@@ -11,7 +11,9 @@ import { uncheckedWork } from "./unchecked-work";
 /** The verdict: how the script ended, what was found, and what limited the run. */
 export function Overview({ onSelectOp }: { onSelectOp(index: number): void }) {
   const { summary, bundle } = useRun();
-  const { phase, status, findings, notices } = summary;
+  const { phase, status, findings, notices, coverage } = summary;
+  // The script may have ended well before a cancel or a crash stopped its checks.
+  const cutShort = coverage.some(({ reasons }) => reasons["not replayed"]);
   return (
     <section class="stack" aria-label="Verdict">
       <p class="run-name">
@@ -25,7 +27,10 @@ export function Overview({ onSelectOp }: { onSelectOp(index: number): void }) {
         <FindingView finding={finding} onSelectOp={onSelectOp} />
       ))}
       {phase === "done" && status === "ok" && findings.length === 0 && (
-        <Callout tone="good" title="No problems found">
+        <Callout
+          tone={cutShort ? "stopped" : "good"}
+          title={cutShort ? "Checking did not finish" : "No problems found"}
+        >
           <ul class="muted">
             {uncheckedWork(summary).map((sentence) => (
               <li>{sentence}</li>
