@@ -32,7 +32,7 @@ export function opRows(folder: TraceFolder, start: number, count: number): OpRow
   return folder.trace.ops.slice(start, start + count).map((op) => rowOf(folder.trace, lines, op));
 }
 
-function argumentText(trace: Trace, argument: Argument): string {
+export function argumentText(trace: Trace, argument: Argument): string {
   if (Array.isArray(argument)) {
     return `[${argument.map((item) => argumentText(trace, item)).join(", ")}]`;
   }

@@ -1,7 +1,7 @@
 import type { Dtype } from "../../kernels/dtype";
 import type { Layout } from "../../kernels/layout";
 import type { View } from "../../kernels/primitives";
-import type { Builder } from "./lowering/builder";
+import type { Builder, Primitives } from "./lowering/builder";
 import type { Arguments, Parameters } from "./parameters";
 import type { Defaults } from "./promotion";
 import type { Tensor } from "./tensor";
@@ -38,6 +38,11 @@ export interface ComputedOp<P extends Parameters = Parameters> extends Overloads
    * kernel. The results are rounded to their dtypes afterwards, once.
    */
   lower(args: Arguments<P>, p: Builder): Lowered;
+  /**
+   * For an op that picks among equal elements. It turns any lane's outputs into tensors that are
+   * the same whichever way ties were broken, and that differ for any wrong pick.
+   */
+  withoutTies?(args: Arguments<P>, outputs: readonly View[], p: Primitives): readonly View[];
 }
 
 export type ViewLayout = Layout & { dtype?: Dtype };

@@ -2,7 +2,7 @@
  * How far rounding can take an op's result from the reference. The op's float64 graph is turned
  * into a second graph that carries an error bound along with each node.
  */
-import { type Dtype, type FloatDtype, integerRange, isFloat } from "../../kernels/dtype";
+import { type FloatDtype, isFloat } from "../../kernels/dtype";
 import { floatFormats, roundToFormat, ulp } from "../../kernels/float-format";
 import { elementCount } from "../../kernels/layout";
 import {
@@ -21,6 +21,7 @@ import { primitives } from "../ops/lowering/builder";
 import { type Input, viewOf } from "../ops/lowering/casts";
 import { mapNode } from "../ops/lowering/elementwise";
 import { copyOf } from "../ops/lowering/structure";
+import { unspecifiedIn } from "../ops/lowering/unspecified";
 import { expand } from "../ops/lowering/views";
 
 const p = primitives.float64;
@@ -102,13 +103,19 @@ class BoundBuilder {
   }
 
   add(node: Node): void {
+    const open = unspecifiedIn(node);
+    const bound = total(this.settled(node), open ? unboundedWhere(open) : null);
+    if (bound) this.bounds.set(node, copyOf(expand(bound, node.shape)).node);
+  }
+
+  /** A non-finite value is right or wrong, and has no error around it unless it is unspecified. */
+  private settled(node: Node): Bound {
     const bound = total(this.boundOf(node), this.flushed(node));
-    if (!bound) return;
-    const value = viewOf(node);
-    // A non-finite value is right or wrong; an error around it means nothing.
+    if (!bound) return null;
     const known = p.where(p.isnan(bound), Infinity, bound);
-    const final = isFloat(node.dtype) ? p.where(p.lt(p.abs(value), Infinity), known, 0) : known;
-    this.bounds.set(node, copyOf(expand(final, node.shape)).node);
+    const onlyMoves = ["cast", "gather", "assemble"].includes(node.kind);
+    if (onlyMoves || !isFloat(node.dtype)) return known;
+    return p.where(p.lt(p.abs(p.toFloat(viewOf(node))), Infinity), known, 0);
   }
 
   private get roundoff(): number {
@@ -207,8 +214,7 @@ class BoundBuilder {
     if (!isFloat(from)) return bound;
     if (dtype === "bool")
       return bound && p.toFloat(p.and(p.gt(bound, 0), p.le(p.abs(source), bound)));
-    const carried = bound && swing(p.trunc(source), source, bound, p.trunc);
-    return total(carried, unboundedWhere(p.not(fitsIn(source, dtype))));
+    return bound && swing(p.trunc(source), source, bound, p.trunc);
   }
 
   /** The reference takes an integer to float64 exactly, where a kernel rounds it to float32. */
@@ -297,13 +303,6 @@ class BoundBuilder {
         : null,
     );
   }
-}
-
-/** Outside an integer dtype's range, a cast from a float is undefined and devices disagree. */
-function fitsIn(x: View, dtype: Dtype): View {
-  const { min, max } = integerRange(dtype);
-  const whole = p.trunc(x);
-  return p.and(p.ge(whole, p.toFloat(min)), p.lt(whole, p.toFloat(max + 1n)));
 }
 
 /** For each result of a precise plan, a float64 bound on its error, or null where it is exact. */

@@ -53,7 +53,7 @@ export async function checkOp(
     if (recorded.every((tensor) => tensor === null)) {
       throw new NotSupported("op", "It has no result that the engine computes.");
     }
-    const referee = new Referee(op, plan, reference, engine.cpu.backend);
+    const referee = new Referee(op, call, plan, reference, engine.cpu.backend);
     const recordedCheck = await judgeRecorded(recorded, referee, op.lane === "webgpu");
 
     const checkOn = async (lane: Lane): Promise<[string, LaneOutcome]> => {

@@ -2,12 +2,14 @@ import { type FloatDtype, isFloat } from "../../kernels/dtype";
 import { type HostTensor, storedElements } from "../../kernels/elements";
 import { floatFormats } from "../../kernels/float-format";
 import type { Backend } from "../../kernels/primitives";
+import type { Call } from "../ops/call";
 import { denseNode } from "../ops/evaluate";
 import type { Plan } from "../ops/plan";
 import type { Op } from "../trace/trace";
 import { allowancesOf } from "./allowance";
 import { firstBeyond } from "./compare";
 import { type Aligned, alignResults } from "./recorded";
+import { differOnlyInTies } from "./ties";
 
 function narrowestFloat(dtypes: readonly string[]): FloatDtype | undefined {
   const precision = (dtype: FloatDtype) => floatFormats[dtype].mantissaBits;
@@ -20,6 +22,7 @@ export class Referee {
 
   constructor(
     private readonly op: Op,
+    private readonly call: Call,
     private readonly plan: Plan,
     readonly reference: Aligned,
     private readonly backend: Backend,
@@ -30,6 +33,11 @@ export class Referee {
       if (result && !(await this.acceptsOne(slot, result, flushesSubnormals))) return false;
     }
     return true;
+  }
+
+  /** Whether the results are the reference's, but for another choice among equal elements. */
+  differsOnlyInTies(results: Aligned): Promise<boolean> {
+    return differOnlyInTies(this.call, results, this.reference, this.backend);
   }
 
   private async acceptsOne(slot: number, result: HostTensor, flushes: boolean): Promise<boolean> {

@@ -5,6 +5,7 @@ import type { Referee } from "./referee";
 
 const FLUSHED =
   "This GPU flushes float32 subnormals to zero under WebGPU. That is the lane's doing, not the script's.";
+const TIES = "They pick differently among equal elements, and both are right.";
 
 function pairs(a: Aligned, b: Aligned) {
   return a.flatMap((first, slot) => {
@@ -34,6 +35,7 @@ export async function judgeRecorded(
   const isExact = pairs(recorded, referee.reference).every((pair) => isCorrectlyRounded(...pair));
   if (isExact) return { verdict: "identical", added };
   if (await referee.accepts(recorded)) return { verdict: "rounding", added };
+  if (await referee.differsOnlyInTies(recorded)) return { verdict: "rounding", added, note: TIES };
   if (onWebGpu && (await referee.accepts(recorded, true))) {
     return { verdict: "rounding", added, note: FLUSHED };
   }

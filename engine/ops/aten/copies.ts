@@ -1,18 +1,10 @@
-import { type Dtype, isFloat } from "../../../kernels/dtype";
 import { elementCount } from "../../../kernels/layout";
-import type { View } from "../../../kernels/primitives";
 import { Misuse } from "../call";
 import { defineOp } from "../definition";
-import type { Builder } from "../lowering/builder";
+import { castOf } from "../lowering/stored-cast";
 import { expand, squeeze } from "../lowering/views";
 import { dtype, ignored, optional, tensor } from "../parameters";
 import { selfDtype } from "../promotion";
-import type { Tensor } from "../tensor";
-
-/** A float result is rounded after the lowering, which leaves the reference its exact value. */
-function castOf(source: Tensor, to: Dtype, p: Builder): View {
-  return isFloat(to) || source.dtype === to ? source : p.convert(source, to);
-}
 
 export const toCopy = defineOp({
   name: "aten._to_copy.default",

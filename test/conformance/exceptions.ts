@@ -1,0 +1,15 @@
+/** The checks that are known not to be `identical` or `rounding`, each with its cause. */
+export interface Exception {
+  op: RegExp;
+  /** Matched against the dtypes of the op's inputs and results, joined by spaces. */
+  dtype?: RegExp;
+  lane?: string;
+  /**
+   * `pytorch`: its result is inaccurate, so `diverged` with `off: "recorded"` is the right verdict.
+   * `engine`: a limit of ours, which counts against the share that passes.
+   */
+  blame: "pytorch" | "engine";
+  cause: string;
+}
+
+export const exceptions: Exception[] = [];
