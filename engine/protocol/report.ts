@@ -109,6 +109,8 @@ export interface Notice {
 /** How many ops got each verdict on one lane. */
 export interface Coverage extends Record<Verdict, number> {
   lane: string;
+  /** Of the checks above, those that only repeat an op on the lane that recorded it. */
+  repeats: number;
   reasons: Partial<Record<UncheckedReason, number>>;
 }
 
@@ -125,6 +127,8 @@ export interface Report {
   opCount: number;
   ops: ReportOp[];
   findings: Finding[];
+  /** False where the run was cut short before the rules ran, so no finding proves nothing. */
+  rulesApplied: boolean;
   coverage: Coverage[];
   notices: Notice[];
   /** Tensors whose values did not fit the trace's budget. Their statistics remain. */

@@ -52,11 +52,13 @@ function coverageOf(trace: Trace, lane: string): Coverage {
     rounding: 0,
     diverged: 0,
     unchecked: 0,
+    repeats: 0,
     reasons: {},
   };
   for (const op of trace.ops) {
     const check = checkOf(trace, op, lane);
     if (check) coverage[check.verdict]++;
+    if (check?.repeat) coverage.repeats++;
     if (check?.reason) coverage.reasons[check.reason] = (coverage.reasons[check.reason] ?? 0) + 1;
   }
   return coverage;
@@ -76,6 +78,7 @@ function overviewOf(trace: Trace) {
     file: trace.start.file,
     error: trace.ending?.error ?? null,
     findings: trace.findings,
+    rulesApplied: trace.rulesApplied,
     lanes: trace.lanes,
     standIn: null,
     coverage: laneIdsOf(trace).map((lane) => coverageOf(trace, lane)),

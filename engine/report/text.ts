@@ -90,6 +90,7 @@ function conclusionLines(report: Report): string[] {
   const gaps = gapLines(report);
   if (report.findings.length > 0) return gaps;
   if (report.opCount === 0) return ["No op was recorded, so nothing was checked."];
+  if (!report.rulesApplied) return ["Checking did not finish.", ...gaps];
   const scope = report.status === "ok" ? "" : " in the ops so far";
   const rest = gaps.length > 0 ? gaps : ["Every op was checked on each lane below."];
   return [`No problems found${scope}.`, ...rest.map((line) => INDENT + line)];
@@ -98,7 +99,8 @@ function conclusionLines(report: Report): string[] {
 function verdictCounts(coverage: Coverage | undefined): string {
   const order = ["identical", "rounding", "diverged", "unchecked"] as const;
   const seen = order.filter((verdict) => coverage?.[verdict]);
-  return seen.map((verdict) => `${coverage?.[verdict]} ${verdict}`).join(", ");
+  const counts = seen.map((verdict) => `${coverage?.[verdict]} ${verdict}`).join(", ");
+  return coverage?.repeats ? `${counts}; ${coverage.repeats} only test repeatability` : counts;
 }
 
 function laneLines({ lanes, coverage, standIn }: Report): string[] {

@@ -100,5 +100,5 @@ export function recoverRun(folder: TraceFolder, cause: string, status: Interrupt
     const message = `${what}, so some ops are unchecked and no rule was applied.`;
     folder.note({ t: "notice", message, remedy: "Run the script again." });
   }
-  folder.note({ t: "closed" });
+  folder.note({ t: "closed", cutShort: true });
 }

@@ -219,8 +219,8 @@ const engineEvents = [
       chain: v.array(v.object({ op: v.nullable(count), ...place, message: v.string() })),
     }),
   }),
-  /** Checks and findings are complete. */
-  event("closed", {}),
+  /** Nothing more will be checked or found. */
+  event("closed", { cutShort: v.optional(v.boolean()) }),
 ] as const;
 
 const allEvents = [...frontEndEvents, ...engineEvents];

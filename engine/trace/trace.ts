@@ -83,6 +83,7 @@ export class Trace {
   ending: EventOf<"ended"> | null = null;
   checkedCount = 0;
   closed = false;
+  rulesApplied = false;
 
   private readonly sites = new Map<number, Site>();
   private readonly values = new Map<number, Value>();
@@ -172,6 +173,7 @@ export class Trace {
         return;
       case "closed":
         this.closed = true;
+        this.rulesApplied = !event.cutShort;
         return;
       default:
         event satisfies never;

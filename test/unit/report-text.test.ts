@@ -25,6 +25,7 @@ const report: Report = {
     { ...op(2, 5), checks: { webgpu: { verdict: "unchecked", reason: "random" } } },
   ],
   findings: [],
+  rulesApplied: true,
   coverage: [
     {
       lane: "webgpu",
@@ -32,6 +33,7 @@ const report: Report = {
       rounding: 0,
       diverged: 0,
       unchecked: 1,
+      repeats: 0,
       reasons: { random: 1 },
     },
   ],
@@ -69,4 +71,10 @@ test("users' text cannot drive the terminal or forge a line of the report", () =
   expect(text.replaceAll("\n", "")).not.toMatch(/[\p{Cc}\u202e]/u);
   expect(text).toContain(String.raw`\u001b[2J`);
   expect(text).not.toMatch(/^Forged/m);
+});
+
+test("a run that was cut short before the rules ran does not pass for a clean one", () => {
+  const text = renderReport({ ...report, rulesApplied: false });
+  expect(text).toContain("Checking did not finish.");
+  expect(text).not.toContain("No problems found");
 });

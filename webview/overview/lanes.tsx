@@ -35,5 +35,8 @@ function countsText(coverage: Coverage): string {
     .filter((verdict) => coverage[verdict] > 0)
     .map((verdict) => `${numberText(coverage[verdict])} ${verdict}`)
     .join(", ");
-  return coverage.unchecked > 0 ? `${counts} (${reasonsText(coverage)})` : counts;
+  const reasons = coverage.unchecked > 0 ? ` (${reasonsText(coverage)})` : "";
+  const repeats =
+    coverage.repeats > 0 ? `; ${numberText(coverage.repeats)} only test repeatability` : "";
+  return counts + reasons + repeats;
 }

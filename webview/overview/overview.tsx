@@ -13,7 +13,7 @@ export function Overview({ onSelectOp }: { onSelectOp(index: number): void }) {
   const { summary, bundle } = useRun();
   const { phase, status, findings, notices, coverage } = summary;
   // The script may have ended well before a cancel or a crash stopped its checks.
-  const cutShort = coverage.some(({ reasons }) => reasons["not replayed"]);
+  const cutShort = !summary.rulesApplied || coverage.some(({ reasons }) => reasons["not replayed"]);
   return (
     <section class="stack" aria-label="Verdict">
       <p class="run-name">
