@@ -2,6 +2,7 @@
 import path from "node:path";
 import { bundleForBrowser, bundleForNode } from "./build/bundle.mjs";
 import { copyDawn } from "./build/dawn.mjs";
+import { emitDeclarations } from "./build/declarations.mjs";
 import { mirrorFolder } from "./build/output.mjs";
 import { compileWasm } from "./build/wasm.mjs";
 import { dist, root } from "./root.mjs";
@@ -14,6 +15,9 @@ const targets = {
   "readback-test": () => bundleForNode("engine/client/readback-test.ts", "readback-test.cjs"),
   snippet: () => bundleForNode("engine/snippet/runtime/main.ts", "snippet.cjs"),
   extension: () => bundleForNode("extension/main.ts", "extension.cjs", { external: ["vscode"] }),
+  "typescript-plugin": () =>
+    bundleForNode("extension/typescript-plugin/main.ts", "typescript-plugin.cjs"),
+  declarations: emitDeclarations,
   webview: () => bundleForBrowser("webview/main.tsx", "webview.js"),
   probe: () => mirrorFolder(path.join(root, "engine", "python", PROBE), path.join(dist, PROBE)),
   dawn: copyDawn,

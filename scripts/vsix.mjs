@@ -21,7 +21,10 @@ export function packageVsix(vsix = defaultPath()) {
     "package",
     `--target=${target}`,
     `--out=${temporary}`,
-    "--no-dependencies",
+    // For the TypeScript plugin's entry in node_modules. The rest is left out by .vscodeignore.
+    "--dependencies",
+    "--no-yarn",
+    "--follow-symlinks",
     // There is no public address to point the README's links at.
     "--allow-missing-repository",
     "--no-rewrite-relative-links",
