@@ -8,7 +8,8 @@ export interface Overload {
 
 function overloadsOf(definition: OpDefinition): [string, Overload][] {
   const functional = [definition.name, ...(definition.aliases ?? [])];
-  const inPlace = functional.map((name) => name.replace(/\.(?=\w+$)/, "_."));
+  // ATen calls the functional form of normal_ normal_functional, because normal is another op.
+  const inPlace = functional.map((name) => name.replace(/(_functional)?\.(?=\w+$)/, "_."));
   const namesByForm: [Overload["form"], readonly string[]][] = [
     ["functional", functional],
     ["in-place", definition.inPlace ? inPlace : []],

@@ -123,7 +123,7 @@ export const uniform = defineOp({
 });
 
 export const normal = defineOp({
-  name: "aten.normal.default",
+  name: "aten.normal_functional.default",
   inPlace: true,
   args: { self: tensor, mean: withDefault(float, 0), std: withDefault(float, 1) },
   dtype: selfDtype,
