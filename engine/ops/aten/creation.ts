@@ -1,12 +1,14 @@
 import { type Dtype, isFloat } from "../../../kernels/dtype";
 import type { Shape } from "../../../kernels/layout";
 import type { View } from "../../../kernels/primitives";
-import { Misuse, type Scalar } from "../call";
+import { Misuse, NotSupported, type Scalar } from "../call";
 import { defineOp } from "../definition";
 import type { Builder } from "../lowering/builder";
+import { nonzeroCoordinates, triangleMask } from "../lowering/positions";
 import { expand, formatShape, unsqueeze } from "../lowering/views";
 import {
   dtype,
+  float,
   ignored,
   int,
   ints,
@@ -165,3 +167,54 @@ export const eye = defineOp({
     return p.eq(unsqueeze(p.iota(n), 1), p.iota(m ?? n));
   },
 });
+
+/** Each half counts from its own end, so that both ends are exact. */
+function spaced(args: { start: Operand; end: Operand; steps: number }, p: Builder): View {
+  const { steps } = args;
+  if (steps < 0) throw new Misuse(`steps must not be negative, but is ${steps}`);
+  const [start, end] = [args.start, args.end].map((bound) => {
+    const value = p.reshape(p.promote(bound, p.float), []);
+    return isFloat(p.dtype) || steps === 1 ? value : p.trunc(value);
+  });
+  if (steps <= 1) return expand(start, [steps]);
+  const step = p.div(p.sub(end, start), steps - 1);
+  const counts = p.iota(steps);
+  const fromStart = p.add(start, p.mul(step, counts));
+  const fromEnd = p.sub(end, p.mul(step, p.sub(steps - 1, counts)));
+  return p.where(p.lt(counts, Math.floor(steps / 2)), fromStart, fromEnd);
+}
+
+const spacing = { start: operand, end: operand, steps: int };
+const tensorBounds = ["Tensor_Tensor", "Tensor_Scalar", "Scalar_Tensor"];
+
+export const linspace = defineOp({
+  name: "aten.linspace.default",
+  aliases: tensorBounds.map((overload) => `aten.linspace.${overload}`),
+  args: { ...spacing, ...options },
+  dtype: (args, { defaultFloat }) => args.dtype ?? defaultFloat,
+  lower: spaced,
+});
+
+export const logspace = defineOp({
+  name: "aten.logspace.default",
+  aliases: tensorBounds.map((overload) => `aten.logspace.${overload}`),
+  args: { ...spacing, base: withDefault(float, 10), ...options },
+  dtype: (args, { defaultFloat }) => args.dtype ?? defaultFloat,
+  lower(args, p) {
+    // Truncating a power that should be whole would show the last bit of `pow`.
+    if (!isFloat(p.dtype)) throw new NotSupported("dtype", "The engine's logspace is for floats.");
+    return p.pow(args.base, spaced(args, p));
+  },
+});
+
+export const triangleIndices = ["tril", "triu"].map((name) =>
+  defineOp({
+    name: `aten.${name}_indices.default`,
+    args: { row: int, col: int, offset: withDefault(int, 0), ...options },
+    dtype: (args) => args.dtype ?? "int64",
+    lower({ row, col, offset }, p) {
+      if (Math.min(row, col) < 0) throw new Misuse("its sizes must not be negative");
+      return nonzeroCoordinates(triangleMask(name === "tril", row, col, offset, p), p);
+    },
+  }),
+);

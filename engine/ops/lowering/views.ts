@@ -112,7 +112,7 @@ export function narrow<L extends Layout>(
   };
 }
 
-function indexableDim(layout: Layout, dim: number): number {
+export function indexableDim(layout: Layout, dim: number): number {
   if (layout.shape.length === 0) throw new Misuse("a 0-d tensor cannot be indexed: use item()");
   return wrapDim(dim, layout.shape.length);
 }
@@ -151,4 +151,45 @@ export function inferShape(wanted: Shape, count: number): number[] {
   const hasOneUnknown = wanted.indexOf(-1) === wanted.lastIndexOf(-1);
   if (isValid && hasOneUnknown && elementCount(shape) === count) return shape;
   throw new Misuse(`the shape ${formatShape(wanted)} is invalid for a tensor of ${count} elements`);
+}
+
+/** The diagonal becomes the last dimension. A positive offset is above the main one. */
+export function diagonal<L extends Layout>(
+  layout: L,
+  offset: number,
+  dim1: number,
+  dim2: number,
+): L {
+  const [rows, columns] = [dim1, dim2].map((dim) => wrapDim(dim, layout.shape.length));
+  if (rows === columns) throw new Misuse(`a diagonal needs two dimensions, but both are ${rows}`);
+  const [row, column] = [Math.max(-offset, 0), Math.max(offset, 0)];
+  const { shape, strides } = layout;
+  const length = Math.max(Math.min(shape[rows] - row, shape[columns] - column), 0);
+  const others = allDims(layout).filter((dim) => dim !== rows && dim !== columns);
+  const rest = permute(layout, others);
+  return {
+    ...layout,
+    shape: [...rest.shape, length],
+    strides: [...rest.strides, strides[rows] + strides[columns]],
+    offset: layout.offset + (length > 0 ? row * strides[rows] + column * strides[columns] : 0),
+  };
+}
+
+/** Windows of `size` elements, `step` apart. Their elements become the last dimension. */
+export function unfold<L extends Layout>(layout: L, at: number, size: number, step: number): L {
+  const dim = wrapDim(at, layout.shape.length);
+  const length = layout.shape[dim] ?? 1;
+  if (size < 0 || size > length || step <= 0) {
+    throw new Misuse(
+      `windows of ${size} with a step of ${step} do not fit: the size must be in [0, ${length}], ` +
+        `and the step positive`,
+    );
+  }
+  if (layout.shape.length === 0) return { ...layout, shape: [size], strides: [1] };
+  const starts = narrow(layout, dim, 0, Math.floor((length - size) / step) + 1, step);
+  return {
+    ...starts,
+    shape: [...starts.shape, size],
+    strides: [...starts.strides, layout.strides[dim]],
+  };
 }
