@@ -18,8 +18,11 @@ interface Overloads<P extends Parameters> {
   name: string;
   /** Other overloads whose arguments fit `args`, such as `.Scalar` beside `.Tensor`. */
   aliases?: readonly string[];
-  /** Each overload also exists with a trailing underscore, writing to its first argument. */
-  inPlace?: boolean;
+  /**
+   * The overloads that write to their first argument. `true` means that each overload also exists
+   * with a trailing underscore.
+   */
+  inPlace?: boolean | readonly string[];
   args: P;
 }
 

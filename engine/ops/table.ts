@@ -9,10 +9,11 @@ export interface Overload {
 function overloadsOf(definition: OpDefinition): [string, Overload][] {
   const functional = [definition.name, ...(definition.aliases ?? [])];
   // ATen calls the functional form of normal_ normal_functional, because normal is another op.
-  const inPlace = functional.map((name) => name.replace(/(_functional)?\.(?=\w+$)/, "_."));
+  const underscored = functional.map((name) => name.replace(/(_functional)?\.(?=\w+$)/, "_."));
+  const inPlace = definition.inPlace === true ? underscored : definition.inPlace || [];
   const namesByForm: [Overload["form"], readonly string[]][] = [
     ["functional", functional],
-    ["in-place", definition.inPlace ? inPlace : []],
+    ["in-place", inPlace],
     ["out", definition.kind === "computed" ? (definition.out ?? []) : []],
   ];
   return namesByForm.flatMap(([form, names]) =>
