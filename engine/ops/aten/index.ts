@@ -1,6 +1,7 @@
 import type { OpDefinition } from "../definition";
 import * as activations from "./activations";
 import * as arithmetic from "./arithmetic";
+import * as attention from "./attention";
 import * as batchNorm from "./batch-norm";
 import * as binaryFunctions from "./binary-functions";
 import * as bitwise from "./bitwise";
@@ -39,6 +40,7 @@ import * as views from "./views";
 const modules: Record<string, OpDefinition | readonly OpDefinition[]>[] = [
   activations,
   arithmetic,
+  attention,
   batchNorm,
   binaryFunctions,
   bitwise,
