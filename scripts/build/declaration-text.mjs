@@ -47,14 +47,27 @@ function listText(types, context) {
   return types ? `<${types.map((type) => textOf(type, context)).join(", ")}>` : "";
 }
 
+/** The type that an alias stands for, and a context in which its type parameters are filled in. */
+function unaliased(type, context) {
+  const { checker } = context;
+  const alias = checker.getTypeFromTypeNode(type).aliasSymbol?.declarations[0];
+  if (!alias) return [type, context];
+  const reference = (node) => {
+    const parameters = alias.typeParameters ?? [];
+    const i = parameters.indexOf(checker.getSymbolAtLocation(node)?.declarations?.[0]);
+    if (i < 0) return context.reference(node);
+    return `(${textOf(type.typeArguments?.[i] ?? parameters[i].default, context)})`;
+  };
+  return [alias.type, { ...context, reference }];
+}
+
 /** `...rest: [dim?: number]` is written as the parameters that it stands for. */
 function parameterTexts(parameter, context) {
-  let type = parameter.dotDotDotToken && parameter.type;
-  if (type && ts.isTypeReferenceNode(type) && !type.typeArguments) {
-    type = context.checker.getTypeFromTypeNode(type).aliasSymbol?.declarations[0].type;
-  }
+  const rest = parameter.dotDotDotToken && parameter.type;
+  const [type, inner] =
+    rest && ts.isTypeReferenceNode(rest) ? unaliased(rest, context) : [rest, context];
   const isNamed = type && ts.isTupleTypeNode(type) && type.elements.every(ts.isNamedTupleMember);
-  return (isNamed ? type.elements : [parameter]).map((each) => textOf(each, context));
+  return isNamed ? type.elements.map((each) => textOf(each, inner)) : [textOf(parameter, context)];
 }
 
 function signatureText({ declaration }, context, skipped = 0) {
@@ -65,8 +78,11 @@ function signatureText({ declaration }, context, skipped = 0) {
 }
 
 /** The overloads of a plain function, each with its doc comment. Anything else has none. */
-function overloadsOf(declaration, checker) {
-  const type = checker.getTypeOfSymbol(checker.getSymbolAtLocation(declaration.name));
+function overloadsOf({ name }, checker) {
+  const named = checker.getSymbolAtLocation(name);
+  const symbol = named.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(named) : named;
+  const declaration = symbol.valueDeclaration;
+  const type = checker.getTypeOfSymbol(symbol);
   const signatures = type.getCallSignatures();
   // The source of an instantiated signature names type parameters that are not in scope here.
   if (type.getProperties().length > 0 || signatures.some(({ target }) => target)) return [];

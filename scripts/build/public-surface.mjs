@@ -8,6 +8,11 @@ const SELF = "torch";
 
 const isModule = (symbol) => symbol.declarations?.some(ts.isSourceFile) ?? false;
 
+function isReserved(name) {
+  const token = ts.createScanner(ts.ScriptTarget.Latest, false, undefined, name).scan();
+  return token >= ts.SyntaxKind.FirstReservedWord && token <= ts.SyntaxKind.LastReservedWord;
+}
+
 function isTopLevel(declaration) {
   const statement = ts.isVariableDeclaration(declaration) ? declaration.parent.parent : declaration;
   return statement.parent !== undefined && ts.isSourceFile(statement.parent);
@@ -80,7 +85,7 @@ class Surface {
     if (!isModule(symbol) && !isTopLevel(declaration)) return undefined;
     if (!this.#paths.has(symbol)) this.#placeUnexported(symbol);
     const names = this.#paths.get(symbol);
-    return (hiding.has(names[0]) ? [SELF, ...names] : names).join(".");
+    return (hiding.has(names[0]) || isReserved(names[0]) ? [SELF, ...names] : names).join(".");
   }
 
   #symbolText(symbol, name, hiding, modifiers) {
@@ -101,11 +106,20 @@ class Surface {
       const here = [...prefix, name];
       if (!this.#paths.has(symbol)) this.#paths.set(symbol, here);
       const home = this.#paths.get(symbol);
-      if (home.join(".") === here.join(".")) {
-        return this.#symbolText(symbol, name, hiding, nested ? "export" : "export declare");
+      const isHome = home.join(".") === here.join(".");
+      const target = (this.#exportedNames.has(home[0]) ? [SELF, ...home] : home).join(".");
+      const declare = nested ? "" : "declare";
+      if (!isReserved(name)) {
+        return isHome
+          ? this.#symbolText(symbol, name, hiding, `export ${declare}`.trim())
+          : `export import ${name} = ${target};`;
       }
-      const isExported = this.#exportedNames.has(home[0]);
-      return `export import ${name} = ${(isExported ? [SELF, ...home] : home).join(".")};`;
+      // A word such as `var` can be exported, but not declared.
+      const local = `$${name}`;
+      const text = isHome
+        ? this.#symbolText(symbol, local, hiding, declare)
+        : `import ${local} = ${target};`;
+      return `${text}\nexport { ${local} as ${name} };`;
     });
     return texts.join("\n");
   }

@@ -10,7 +10,7 @@ function docOf(node) {
 
 function compact(source) {
   return oneLine(source.replace(/\/\*\*[^]*?\*\//g, ""))
-    .replace(/^(export )?(declare )?(function )?/, "")
+    .replace(/^(export )?(declare )?(function )?\$?/, "")
     .replace(/([(<[]) /g, "$1")
     .replace(/,? ([)\]])/g, "$1")
     .replace(/([:=]) \| /g, "$1 ")
@@ -23,7 +23,9 @@ function entry(node, source = node.getText(), note = "") {
   return `- ${[signature + note, docOf(node)].filter(Boolean).join(" ")}`;
 }
 
-const nameOf = (node) => node.name?.getText();
+/** A reserved word such as `var` is declared as `$var`, and exported under its own name. */
+const isRenamed = (node) => node.name?.getText().startsWith("$");
+const nameOf = (node) => node.name?.getText().replace(/^\$/, "");
 
 /** What a method and the function that it was made from have in common. */
 function callOf(node, skipped) {
@@ -45,11 +47,11 @@ function statementEntry(node) {
 
 const isType = (node) => ts.isInterfaceDeclaration(node) || ts.isTypeAliasDeclaration(node);
 const isExported = (node) =>
-  node.modifiers?.some(({ kind }) => kind === ts.SyntaxKind.ExportKeyword);
+  isRenamed(node) || node.modifiers?.some(({ kind }) => kind === ts.SyntaxKind.ExportKeyword);
 const section = (title, entries) => (entries.length > 0 ? [title, entries.join("\n")] : []);
 
 function namespaceSections(name, statements, entryOf = statementEntry) {
-  const own = statements.filter((node) => !ts.isModuleDeclaration(node));
+  const own = statements.filter((node) => isExported(node) && !ts.isModuleDeclaration(node));
   return [
     `## \`${name}\``,
     own

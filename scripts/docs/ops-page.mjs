@@ -51,10 +51,9 @@ function dtypeRow([name, { kind, bytes, signed, compute }]) {
 /** "aten.add_.Tensor" is the overload `Tensor` of the op `add`, in place. */
 function opsOf(overloads) {
   const ops = new Map();
-  for (const [fullName, { form, definition }] of overloads) {
+  for (const [fullName, { form }] of overloads) {
     const [, packet, overload] = fullName.split(".");
-    const suffix = definition.name.includes("_functional.") ? "_functional" : "";
-    const name = form === "in-place" ? packet.replace(/_$/, suffix) : packet;
+    const name = form === "in-place" ? packet.replace(/_$/, "") : packet;
     if (!ops.has(name)) ops.set(name, { functional: [], "in-place": [], out: [] });
     ops.get(name)[form].push(overload);
   }
@@ -66,7 +65,10 @@ function opLine([name, forms]) {
   const overloads = [...forms.functional, ...forms.out].map(
     (overload) => code(overload) + (inPlace.includes(overload) ? "†" : ""),
   );
-  return `- **${code(name)}**: ${overloads.join(", ")}`;
+  const onlyInPlace = inPlace
+    .filter((overload) => !forms.functional.includes(overload))
+    .map((overload) => code(`${name}_.${overload}`));
+  return `- **${code(name)}**: ${[...overloads, ...onlyInPlace].join(", ")}`;
 }
 
 function familiesOf({ families, opTable }) {

@@ -68,6 +68,9 @@ test("joining modules keeps overloads, namespaces and classes, and drops the res
       /** Of all. */ export declare function max(input: T): T;
       /** Along one. */ export declare function max(input: T, dim: number): [T, T];
       export declare function max(input: string, other: string): string;
+      type Spread<Options> = [dim?: number | Options];
+      declare function variance(input: T, ...rest: Spread<{ dim: number }>): T;
+      export { variance as var };
       export declare const relu: (input: import("./tensor").Tensor) => T;`,
     "tensor.d.ts": `import * as ops from "./ops";
       type Methods = { [Name in keyof typeof ops]: unknown };
@@ -82,11 +85,11 @@ test("joining modules keeps overloads, namespaces and classes, and drops the res
   });
   const declarations = publicSurface(modules, "index.d.ts", "tensor-sleuth");
   expect(declarations).toContain("/** Along one. */\nmax(dim: number): [Tensor, Tensor];");
-  expect(declarations).not.toMatch(/unused|secret|private|Methods/);
+  expect(declarations).not.toMatch(/unused|secret|private|Methods|Spread/);
 
   const script = `import * as torch from "tensor-sleuth";
     declare const x: torch.Tensor;
-    const [values] = x.max().relu().max(0);
+    const [values] = torch.var(x.max().relu().var({ dim: 0 })).max(0);
     torch.nn.relu.plain(torch.nn.max(values)).rank + new torch.nn.Linear().train().size;
     x.max("only a function takes this");
     torch.Base;`;
