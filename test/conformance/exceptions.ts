@@ -12,4 +12,11 @@ export interface Exception {
   cause: string;
 }
 
-export const exceptions: Exception[] = [];
+export const exceptions: Exception[] = [
+  {
+    op: /^aten\.((reflection|replication)_pad\dd_backward|unfold_backward|index_reduce_?)\./,
+    dtype: /float16/,
+    blame: "pytorch",
+    cause: "it adds the terms that meet in one element in 16 bits, rounding after each",
+  },
+];
