@@ -18,7 +18,7 @@ import {
 } from "../lowering/normalisation";
 import { wanted } from "../lowering/output-mask";
 import { allDims, expand, formatShape } from "../lowering/views";
-import { type Arguments, bool, float, list, optional, tensor } from "../parameters";
+import { type Arguments, bool, float, ignored, list, optional, tensor } from "../parameters";
 import { requireFloat } from "../promotion";
 import type { Tensor } from "../tensor";
 
@@ -106,7 +106,7 @@ export const nativeBatchNorm = defineOp({
 /** This form arrives whole under inference mode. */
 export const batchNorm = defineOp({
   name: "aten.batch_norm.default",
-  args: forward,
+  args: { ...forward, cudnn_enabled: ignored },
   dtype: forwardDtypes,
   lower(args, p) {
     const { outputs, writes } = normaliseBatch(args, p);
@@ -174,14 +174,14 @@ function gradientDtypes({ input, weight }: Pick<Forward, "input" | "weight">): D
 export const batchNormBackward = defineOp({
   name: "aten.native_batch_norm_backward.default",
   aliases: ["aten.batch_norm_backward.default"],
-  args: { ...backward, output_mask: list(bool) },
+  args: { ...backward, output_mask: list(bool), reserve: ignored },
   dtype: gradientDtypes,
   lower: (args, p) => wanted(gradientsOf(args, p), args.output_mask),
 });
 
 export const cudnnBatchNormBackward = defineOp({
   name: "aten.cudnn_batch_norm_backward.default",
-  args: { input: tensor, grad_out: tensor, ...remembered, eps: float },
+  args: { input: tensor, grad_out: tensor, ...remembered, eps: float, reserveSpace: ignored },
   dtype: gradientDtypes,
   lower: (args, p) => gradientsOf({ ...args, train: true }, p),
 });

@@ -142,8 +142,15 @@ function convolutionDtype({ input, weight, bias }: Arguments<typeof operands>): 
 export const convolution = defineOp({
   name: "aten.convolution.default",
   aliases: ["aten._convolution.default", "aten._convolution.deprecated"],
-  args: { ...operands, ...settings },
-  dtype: convolutionDtype,
+  args: {
+    ...operands,
+    ...settings,
+    benchmark: ignored,
+    deterministic: ignored,
+    cudnn_enabled: ignored,
+    allow_tf32: ignored,
+  },
+  dtype: (args) => convolutionDtype(args),
   lower: convolve,
 });
 
@@ -160,7 +167,7 @@ export const namedConvolutions = [1, 2, 3].map((rank) =>
       dilation: withDefault(ints, [1]),
       groups: withDefault(int, 1),
     },
-    dtype: convolutionDtype,
+    dtype: (args) => convolutionDtype(args),
     lower(args, p) {
       if (args.input.shape.length !== rank + 1) return convolve({ ...args, ...plain }, p);
       return squeeze(convolve({ ...args, ...plain, input: unsqueeze(args.input, 0) }, p), [0]);
@@ -170,7 +177,17 @@ export const namedConvolutions = [1, 2, 3].map((rank) =>
 
 export const cudnnConvolution = defineOp({
   name: "aten.cudnn_convolution.default",
-  args: { self: tensor, weight: tensor, padding: ints, stride: ints, dilation: ints, groups: int },
+  args: {
+    self: tensor,
+    weight: tensor,
+    padding: ints,
+    stride: ints,
+    dilation: ints,
+    groups: int,
+    benchmark: ignored,
+    deterministic: ignored,
+    allow_tf32: ignored,
+  },
   dtype: ({ self, weight }) => sharedDtype({ self, weight }),
   lower: (args, p) => convolve({ ...args, ...plain, input: args.self, bias: null }, p),
 });

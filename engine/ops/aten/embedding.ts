@@ -4,7 +4,7 @@ import { Misuse } from "../call";
 import { defineOp } from "../definition";
 import type { Builder } from "../lowering/builder";
 import { expand, formatShape, unsqueeze } from "../lowering/views";
-import { bool, int, tensor } from "../parameters";
+import { bool, ignored, int, tensor } from "../parameters";
 import type { Tensor } from "../tensor";
 
 /** The positions of the rows that `indices` name, as […indices, width]. */
@@ -21,7 +21,13 @@ function rowPositions(indices: Tensor, rows: number, width: number, p: Builder):
 
 export const embedding = defineOp({
   name: "aten.embedding.default",
-  args: { weight: tensor, indices: tensor },
+  args: {
+    weight: tensor,
+    indices: tensor,
+    padding_idx: ignored,
+    scale_grad_by_freq: ignored,
+    sparse: ignored,
+  },
   dtype: ({ weight }) => weight.dtype,
   lower({ weight, indices }, p) {
     if (weight.shape.length !== 2) {

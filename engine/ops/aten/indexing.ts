@@ -7,7 +7,7 @@ import { indexedPositions } from "../lowering/advanced-index";
 import type { Builder } from "../lowering/builder";
 import { assignAt, checkedIndex, nonzeroPositions } from "../lowering/positions";
 import { broadcastShapes, expand, narrow, squeeze } from "../lowering/views";
-import { bool, ints, list, optional, tensor, withDefault } from "../parameters";
+import { bool, ignored, ints, list, optional, tensor, withDefault } from "../parameters";
 import { selfDtype, sharedDtype } from "../promotion";
 import type { Tensor } from "../tensor";
 
@@ -33,7 +33,7 @@ export const indexPut = defineOp({
   aliases: ["aten._index_put_impl.default"],
   inPlace: true,
   mixesDevices: true,
-  args: { self: tensor, indices, values: tensor, accumulate },
+  args: { self: tensor, indices, values: tensor, accumulate, unsafe: ignored },
   dtype: ({ self, values }) => sharedDtype({ self, values }),
   lower(args, p) {
     const positions = indexedPositions(args.self.shape, args.indices, p);

@@ -22,6 +22,7 @@ import {
   type Arguments,
   bool,
   float,
+  ignored,
   int,
   ints,
   list,
@@ -89,7 +90,7 @@ export const nativeLayerNorm = defineOp({
 /** This form arrives whole under inference mode. */
 export const layerNorm = defineOp({
   name: "aten.layer_norm.default",
-  args: layerArguments,
+  args: { ...layerArguments, cudnn_enable: ignored },
   dtype: ({ input }) => requireFloat(input.dtype),
   lower: (args, p) => layerNormOf(args, p)[0],
 });

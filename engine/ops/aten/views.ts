@@ -56,7 +56,7 @@ export const permute = defineView({
 
 export const transpose = defineView({
   name: "aten.transpose.int",
-  inPlace: true,
+  inPlace: ["aten.transpose_.default"],
   args: { self: tensor, dim0: int, dim1: int },
   layout: (base, { dim0, dim1 }) => rules.transpose(base, dim0, dim1),
 });
