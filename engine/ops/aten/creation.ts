@@ -1,10 +1,12 @@
-import { type Dtype, isFloat } from "../../../kernels/dtype";
-import type { Shape } from "../../../kernels/layout";
+import { type Dtype, dtypes, integerRange, isFloat } from "../../../kernels/dtype";
+import { floatFormats } from "../../../kernels/float-format";
+import { elementCount, type Shape } from "../../../kernels/layout";
 import type { View } from "../../../kernels/primitives";
-import { Misuse, NotSupported, type Scalar } from "../call";
+import { Misuse, type Scalar } from "../call";
 import { defineOp } from "../definition";
 import type { Builder } from "../lowering/builder";
 import { nonzeroCoordinates, triangleMask } from "../lowering/positions";
+import { castOf } from "../lowering/stored-cast";
 import { expand, formatShape, unsqueeze } from "../lowering/views";
 import {
   dtype,
@@ -28,11 +30,40 @@ function likeDtype(args: { self: Tensor; dtype: Dtype | null }): Dtype {
   return args.dtype ?? args.self.dtype;
 }
 
+/** An unsigned dtype takes a negative integer, and wraps it. */
+function fitsInteger(value: number | bigint, target: Dtype): boolean {
+  const { min, max } = integerRange(target);
+  if (typeof value === "number") return value >= Number(min) && value <= Number(max);
+  return value >= (min === 0n ? -max : min) && value <= max;
+}
+
+/** Whether PyTorch fills that many elements with the value, rather than refusing it. */
+function canFill(value: Scalar, target: Dtype, count: number): boolean {
+  if (typeof value === "boolean" || target === "bool" || count === 0) return true;
+  if (!isFloat(target)) return fitsInteger(value, target);
+  const size = Math.abs(Number(value));
+  const isUnchecked = count === 1 && dtypes[target].bytes < 4;
+  return isUnchecked || !Number.isFinite(size) || size <= floatFormats[target].max;
+}
+
+/** A computed float, cast as the result's dtype demands. */
+function stored(value: View, p: Builder): View {
+  return castOf({ ...value, dtype: p.float }, p.dtype, p);
+}
+
 function filled(shape: Shape, value: Operand, p: Builder): View {
   if (shape.some((size) => size < 0)) {
     throw new Misuse(`the shape ${formatShape(shape)} has a negative size`);
   }
-  return expand(isFloat(p.dtype) ? p.toFloat(value) : p.convert(value, p.dtype), shape);
+  if (typeof value === "object") return expand(castOf(value, p.dtype, p), shape);
+  if (!canFill(value, p.dtype, elementCount(shape))) {
+    throw new Misuse(
+      `${value} cannot be converted to ${p.dtype} without overflow: use a wider dtype, or a value ` +
+        `in this one's range`,
+    );
+  }
+  if (!isFloat(p.dtype)) return expand(p.convert(value, p.dtype), shape);
+  return expand(stored(p.toFloat(value), p), shape);
 }
 
 /** `zeros`, `zeros_like` and `new_zeros`, and the same three for `ones` and `empty`. */
@@ -137,8 +168,14 @@ function rangeLength(start: Scalar, end: Scalar, step: Scalar): number {
   throw new Misuse(`a step of ${step} never gets from ${start} to ${end}`);
 }
 
-function range(start: Scalar, end: Scalar, step: Scalar, p: Builder): View {
-  const counts = p.cast(p.iota(rangeLength(start, end, step)), p.dtype);
+function range(bounds: readonly Scalar[], p: Builder): View {
+  const truncated = bounds.map((bound) =>
+    typeof bound === "number" && Number.isFinite(bound) ? BigInt(Math.trunc(bound)) : bound,
+  );
+  // Every integer dtype steps by the truncated bounds, but only int64 also counts by them.
+  const [first, last, stride] = p.dtype === "int64" ? truncated : bounds;
+  const [start, , step] = isFloat(p.dtype) ? bounds : truncated;
+  const counts = p.cast(p.iota(rangeLength(first, last, stride)), p.dtype);
   return p.add(p.cast(start, p.dtype), p.mul(counts, p.cast(step, p.dtype)));
 }
 
@@ -146,7 +183,7 @@ export const arange = defineOp({
   name: "aten.arange.default",
   args: { end: scalar, ...options },
   dtype: (args, defaults) => args.dtype ?? resultType([0n, args.end], defaults),
-  lower: ({ end }, p) => p.iota(rangeLength(0n, end, 1n)),
+  lower: ({ end }, p) => range([0n, end, 1n], p),
 });
 
 export const arangeFrom = defineOp({
@@ -154,7 +191,7 @@ export const arangeFrom = defineOp({
   aliases: ["aten.arange.start"],
   args: { start: scalar, end: scalar, step: withDefault(scalar, 1n), ...options },
   dtype: (args, defaults) => args.dtype ?? resultType([args.start, args.end, args.step], defaults),
-  lower: ({ start, end, step }, p) => range(start, end, step, p),
+  lower: ({ start, end, step }, p) => range([start, end, step], p),
 });
 
 export const eye = defineOp({
@@ -192,7 +229,7 @@ export const linspace = defineOp({
   aliases: tensorBounds.map((overload) => `aten.linspace.${overload}`),
   args: { ...spacing, ...options },
   dtype: (args, { defaultFloat }) => args.dtype ?? defaultFloat,
-  lower: spaced,
+  lower: (args, p) => stored(spaced(args, p), p),
 });
 
 export const logspace = defineOp({
@@ -200,11 +237,7 @@ export const logspace = defineOp({
   aliases: tensorBounds.map((overload) => `aten.logspace.${overload}`),
   args: { ...spacing, base: withDefault(float, 10), ...options },
   dtype: (args, { defaultFloat }) => args.dtype ?? defaultFloat,
-  lower(args, p) {
-    // Truncating a power that should be whole would show the last bit of `pow`.
-    if (!isFloat(p.dtype)) throw new NotSupported("dtype", "The engine's logspace is for floats.");
-    return p.pow(args.base, spaced(args, p));
-  },
+  lower: (args, p) => stored(p.pow(args.base, spaced(args, p)), p),
 });
 
 export const triangleIndices = ["tril", "triu"].map((name) =>

@@ -30,10 +30,9 @@ export const spreads = ["var", "std", "var_mean", "std_mean"].map((name) =>
 function normOf(x: View, order: number, { dims, count }: Reduction, p: Builder): View {
   if (order === 0) return p.sum(p.ne(x, 0), dims);
   const sizes = p.abs(x);
-  if (count === 1) return sizes;
   if (order === Infinity) return count === 0 ? p.sum(sizes, dims) : p.max(sizes, dims);
   if (order === -Infinity) return p.min(sizes, dims);
-  if (order === 1) return p.sum(sizes, dims);
+  if (order === 1 || (order === 2 && count === 1)) return p.sum(sizes, dims);
   if (order === 2) return p.sqrt(p.sum(p.mul(x, x), dims));
   return p.pow(p.sum(p.pow(sizes, order), dims), 1 / order);
 }

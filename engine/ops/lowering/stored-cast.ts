@@ -1,7 +1,6 @@
 import { type Dtype, integerRange, isFloat } from "../../../kernels/dtype";
 import { floatFormats } from "../../../kernels/float-format";
 import type { View } from "../../../kernels/primitives";
-import type { Tensor } from "../tensor";
 import type { Primitives } from "./builder";
 import { unspecifiedWhere } from "./unspecified";
 
@@ -23,7 +22,7 @@ function toFiniteFloat8(source: View, p: Primitives): View {
 }
 
 /** A cast that the script asked for. A float result is left to be rounded after the lowering. */
-export function castOf(source: Tensor, to: Dtype, p: Primitives): View {
+export function castOf(source: View & { dtype: Dtype }, to: Dtype, p: Primitives): View {
   if (source.dtype === to) return source;
   if (to === "float8_e4m3fn") return toFiniteFloat8(source, p);
   if (isFloat(to)) return source;
