@@ -1,5 +1,6 @@
 import { definitions } from "./aten";
 import type { OpDefinition } from "./definition";
+import { foreachOps } from "./foreach";
 
 export interface Overload {
   definition: OpDefinition;
@@ -23,7 +24,9 @@ function overloadsOf(definition: OpDefinition): [string, Overload][] {
 
 function buildTable(): Map<string, Overload> {
   const table = new Map<string, Overload>();
-  for (const [name, overload] of definitions.flatMap(overloadsOf)) {
+  for (const [name, overload] of [...definitions, ...foreachOps(definitions)].flatMap(
+    overloadsOf,
+  )) {
     if (table.has(name)) throw new Error(`${name} is defined twice.`);
     table.set(name, overload);
   }

@@ -19,4 +19,22 @@ export const exceptions: Exception[] = [
     blame: "pytorch",
     cause: "it adds the terms that meet in one element in 16 bits, rounding after each",
   },
+  {
+    op: /^aten\.soft_margin_loss\./,
+    dtype: /\bfloat16/,
+    blame: "pytorch",
+    cause: "soft_margin_loss stores an exponential in float16, where it overflows from 11.1 on",
+  },
+  {
+    op: /^aten\.nll_loss2d_forward\./,
+    dtype: /float16/,
+    blame: "pytorch",
+    cause: "nll_loss2d sums its losses and weights in 16 bits on the CPU",
+  },
+  {
+    op: /^aten\.hardsigmoid_backward\./,
+    dtype: /float64/,
+    blame: "pytorch",
+    cause: "hardsigmoid_backward multiplies by a float32 sixth, also in float64",
+  },
 ];

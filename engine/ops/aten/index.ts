@@ -21,6 +21,7 @@ import * as matmul from "./matmul";
 import * as moments from "./moments";
 import * as nllLoss from "./nll-loss";
 import * as norms from "./norms";
+import * as optimizers from "./optimizers";
 import * as padding from "./padding";
 import * as pooling from "./pooling";
 import * as random from "./random";
@@ -60,6 +61,7 @@ const modules: Record<string, OpDefinition | readonly OpDefinition[]>[] = [
   moments,
   nllLoss,
   norms,
+  optimizers,
   padding,
   pooling,
   random,
