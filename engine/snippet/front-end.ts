@@ -9,6 +9,11 @@ async function answer(recorder: Recorder, request: Request, bytes: Uint8Array): 
   switch (request.kind) {
     case "op":
       return { reply: { body: await recorder.op(request.body) } };
+    case "refuse":
+      return recorder.refuse(request.body);
+    case "setDefaultDtype":
+      recorder.defaultFloat = request.body.dtype;
+      return { reply: { body: null } };
     case "literal":
       return { reply: { body: recorder.literal(request.body, bytes) } };
     case "read":

@@ -9,10 +9,10 @@ import { formatShape } from "../ops/lowering/views";
 import { bindArguments } from "../ops/parameters";
 import { overloadOf } from "../ops/plan";
 import type { Tensor } from "../ops/tensor";
+import { LARGEST_TENSOR_BYTES } from "./messages";
 import { byteLengthOf } from "./tensors";
 
 const GIB = 2 ** 30;
-const LARGEST_TENSOR_BYTES = 2 * GIB;
 
 export function checkSize(dtype: Dtype, shape: Shape): void {
   const bytes = byteLengthOf(dtype, shape);

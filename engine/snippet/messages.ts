@@ -1,5 +1,5 @@
 /** What a snippet's process asks of the engine. Each request gets exactly one reply. */
-import type { Dtype } from "../../kernels/dtype";
+import type { Dtype, FloatDtype } from "../../kernels/dtype";
 import type { Shape } from "../../kernels/layout";
 import type { Argument } from "../trace/events";
 
@@ -35,6 +35,9 @@ export interface OpReply {
 
 export interface Requests {
   op(request: OpRequest): OpReply;
+  /** Records a function of several ops as having raised `problem`, and answers with that error. */
+  refuse(request: OpRequest & { problem: string }): never;
+  setDefaultDtype(request: { dtype: FloatDtype }): null;
   /** The request's bytes are the elements, row-major. */
   literal(request: Pick<Handle, "dtype" | "shape" | "device"> & { frames: Place[] }): Handle;
   /** The reply's bytes are the elements under this layout, from the handle's offset, row-major. */
@@ -59,6 +62,8 @@ export interface Launch {
 
 /** The type of the error that an op raises, in the trace and in the snippet. */
 export const OP_ERROR = "RuntimeError";
+
+export const LARGEST_TENSOR_BYTES = 2 ** 31;
 
 /** A frame is two little-endian 32-bit lengths, then a JSON header, then raw bytes. */
 export const PREFIX_BYTES = 8;

@@ -1,5 +1,6 @@
 /** A snippet's tensors outlive their bytes: what the budget dropped is computed again. */
 import { setImmediate as nextTurn } from "node:timers/promises";
+import type { FloatDtype } from "../../kernels/dtype";
 import { type Call, decodeCall, type TensorArgument } from "../ops/call";
 import { Generator } from "../random/generator";
 import { ByteCache } from "../trace/byte-cache";
@@ -17,8 +18,13 @@ function argumentOf(value: Value, source: RegionSource): TensorArgument {
   return { id, dtype, device, shape, strides, offset, read };
 }
 
-export function callOf(op: Op, folder: TraceFolder, source = folder.regionBytes): Call {
-  return decodeCall(op, (id) => argumentOf(folder.trace.value(id), source), "float32");
+export function callOf(
+  op: Op,
+  folder: TraceFolder,
+  defaultFloat: FloatDtype,
+  source = folder.regionBytes,
+): Call {
+  return decodeCall(op, (id) => argumentOf(folder.trace.value(id), source), defaultFloat);
 }
 
 function droppedVersion(error: unknown): Version {
@@ -33,8 +39,8 @@ interface Step {
 }
 
 export class Recomputer {
-  /** For each version that an op wrote, its place among the results that the lane gave. */
-  readonly resultPositions = new Map<number, number>();
+  /** For each version that an op wrote, its place among the results, and the default dtype then. */
+  readonly recipes = new Map<number, { position: number; defaultFloat: FloatDtype }>();
 
   constructor(
     private readonly folder: TraceFolder,
@@ -82,13 +88,13 @@ export class Recomputer {
   }
 
   private async runAgain({ id, op }: Version, source: RegionSource): Promise<Uint8Array> {
-    const position = this.resultPositions.get(id);
-    if (!op || position === undefined) throw new Error("A tensor's values are lost.");
+    const recipe = this.recipes.get(id);
+    if (!op || !recipe) throw new Error("A tensor's values are lost.");
     const { draw } = op;
     // An op that drew nothing may still ask for a generator.
     const generator = () => (draw ? Generator.restore(draw.before) : Generator.mt19937());
     const lane = await this.lanes.named(op.lane);
-    const results = await lane.run(callOf(op, this.folder, source), generator);
-    return results[position].tensor.bytes;
+    const results = await lane.run(callOf(op, this.folder, recipe.defaultFloat, source), generator);
+    return results[recipe.position].tensor.bytes;
   }
 }

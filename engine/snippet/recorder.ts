@@ -1,6 +1,6 @@
-import { isFloat } from "../../kernels/dtype";
+import { type FloatDtype, isFloat } from "../../kernels/dtype";
 import { denseBytes, valuesOf } from "../../kernels/elements";
-import { sameShape } from "../../kernels/layout";
+import { denseLayout, sameShape } from "../../kernels/layout";
 import type { EngineLanes } from "../lanes/engine-lanes";
 import type { ComputedOp, ViewOp } from "../ops/definition";
 import type { Result } from "../ops/evaluate";
@@ -24,6 +24,7 @@ import {
 } from "./messages";
 import { describeRefusal, originsOf } from "./misuse";
 import { callOf, Recomputer } from "./recompute";
+import { layoutFor } from "./stride-order";
 import { handleOf, type LiveTensor, type Placement, Tensors } from "./tensors";
 
 /** An op whose start is in the trace. `inputs` are in the order of `op.inputs`. */
@@ -46,6 +47,7 @@ function scalarOf({ dtype, tensor }: Result): Argument {
 
 /** Does what a snippet asks, and writes it to the trace. */
 export class Recorder {
+  defaultFloat: FloatDtype = "float32";
   private readonly tensors: Tensors;
   private readonly deviceLanes: DeviceLanes;
   private readonly recomputer: Recomputer;
@@ -64,7 +66,7 @@ export class Recorder {
 
   literal({ dtype, shape, device, frames }: RequestOf<"literal">, bytes: Uint8Array): Handle {
     const site = this.siteOf(frames);
-    const placement = this.tensors.allocate(dtype, shape, device, { op: null, bytes });
+    const placement = this.tensors.allocate(dtype, denseLayout(shape), device, { op: null, bytes });
     return handleOf(this.tensors.add(placement, { dtype: site, shape: site, device: site }));
   }
 
@@ -87,11 +89,9 @@ export class Recorder {
   async op(request: OpRequest): Promise<OpReply> {
     const started = this.start(request);
     const { op, inputs } = started;
-    const { outputs, written, ...rest } = await this.run(started).catch((error: Error) => {
-      const message = describeRefusal(error.message, request, op.site, this.tensors);
-      this.folder.record({ t: "raised", op: op.index, type: OP_ERROR, message });
-      throw new Error(message);
-    });
+    const { outputs, written, ...rest } = await this.run(started).catch((error: Error) =>
+      this.raise(started, error.message),
+    );
     const current = (tensor: LiveTensor) => this.tensors.valueOf(tensor).id;
     const writes = written.map((tensor): [number, number] => [
       op.inputs[inputs.indexOf(tensor)].id,
@@ -105,6 +105,16 @@ export class Recorder {
       ...rest,
     });
     return { outputs: outputs.map((output) => output && handleOf(output)), scalar: rest.scalar };
+  }
+
+  refuse(request: RequestOf<"refuse">): never {
+    this.raise(this.start(request), request.problem);
+  }
+
+  private raise({ request, op }: Started, problem: string): never {
+    const message = describeRefusal(problem, request, op.site, this.tensors);
+    this.folder.record({ t: "raised", op: op.index, type: OP_ERROR, message });
+    throw new Error(message);
   }
 
   private siteOf(frames: Place[]): Site {
@@ -152,7 +162,7 @@ export class Recorder {
   private view(started: Started, definition: ViewOp, inPlace: boolean): Outcome {
     const [base] = started.inputs;
     const { storage, device } = base.placement;
-    const { views } = viewsOf(definition, callOf(started.op, this.folder));
+    const { views } = viewsOf(definition, callOf(started.op, this.folder, this.defaultFloat));
     const outputs = views.map(({ dtype, shape, strides, offset }) => {
       const placement = { storage, device, dtype: engineDtype(dtype), shape, strides, offset };
       return this.place(started, placement, inPlace ? base : null);
@@ -166,14 +176,18 @@ export class Recorder {
     device: Device,
   ): Promise<Outcome> {
     const { op, inputs } = started;
-    const call = callOf(op, this.folder);
+    const call = callOf(op, this.folder, this.defaultFloat);
     const expected = await this.recomputer.withBytes(() =>
       checkedResults(definition, call, this.lanes.cpu.backend),
     );
     if (definition.returns === "uninitialized") {
       const nothing = { op: op.index, bytes: null };
       const outputs = expected.map(({ dtype, shape }) =>
-        this.place(started, this.tensors.allocate(dtype, shape, device, nothing), null),
+        this.place(
+          started,
+          this.tensors.allocate(dtype, layoutFor(started, shape), device, nothing),
+          null,
+        ),
       );
       return { outputs, written: [] };
     }
@@ -187,7 +201,8 @@ export class Recorder {
     results.forEach((result, i) => {
       const target = inputs[op.inputs.findIndex(({ id }) => id === result.target?.id)] ?? null;
       const tensor = this.store(started, result, target, device);
-      this.recomputer.resultPositions.set(tensor.placement.storage.version, i);
+      const recipe = { position: i, defaultFloat: call.defaultFloat };
+      this.recomputer.recipes.set(tensor.placement.storage.version, recipe);
       if (target) outcome.written.push(target);
       if (result.position !== null) outcome.outputs[result.position] = tensor;
     });
@@ -205,7 +220,11 @@ export class Recorder {
       this.tensors.write(target.placement, contents);
       return target;
     }
-    return this.place(started, this.tensors.allocate(dtype, shape, device, contents), target);
+    return this.place(
+      started,
+      this.tensors.allocate(dtype, layoutFor(started, shape), device, contents),
+      target,
+    );
   }
 
   /** A result under a new handle, or under that of the argument which it replaces. */

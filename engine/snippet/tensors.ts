@@ -1,6 +1,6 @@
 /** The tensors behind a snippet's handles, and their versions and values in the trace. */
 import { type Dtype, dtypes } from "../../kernels/dtype";
-import { denseLayout, elementCount, type Layout, type Shape } from "../../kernels/layout";
+import { elementCount, type Layout, type Shape } from "../../kernels/layout";
 import type { Series } from "../trace/blobs";
 import type { Site, Value } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
@@ -67,11 +67,11 @@ export class Tensors {
     return Object.assign(tensor, { placement, origins, value: null });
   }
 
-  /** A new storage with these elements in row-major order. */
-  allocate(dtype: Dtype, shape: Shape, device: Device, contents: Contents): Placement {
-    const byteLength = byteLengthOf(dtype, shape);
+  /** A new storage for a layout that has no gaps. The elements are given in row-major order. */
+  allocate(dtype: Dtype, layout: Layout, device: Device, contents: Contents): Placement {
+    const byteLength = byteLengthOf(dtype, layout.shape);
     const storage = { id: this.counts.storage++, byteLength, version: -1 };
-    const placement = { ...denseLayout(shape), storage, dtype, device };
+    const placement = { ...layout, storage, dtype, device };
     this.write(placement, contents);
     return placement;
   }

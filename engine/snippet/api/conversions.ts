@@ -48,3 +48,12 @@ export const long = (input: Tensor): Tensor => to(input, "int64");
 
 /** True where the tensor is not zero. */
 export const bool = (input: Tensor): Tensor => to(input, "bool");
+
+/** The tensor in int16. Floats are truncated. */
+export const short = (input: Tensor): Tensor => to(input, "int16");
+
+/** The tensor in int8. Floats are truncated. */
+export const char = (input: Tensor): Tensor => to(input, "int8");
+
+/** The tensor in uint8. Floats are truncated. */
+export const byte = (input: Tensor): Tensor => to(input, "uint8");

@@ -1,3 +1,4 @@
+import { defaultDtypes } from "../runtime/default-dtypes";
 import { aten } from "../runtime/dispatch";
 import { literal } from "../runtime/elements";
 import { like, ofShape, tensorOptions } from "../runtime/factories";
@@ -6,7 +7,7 @@ import { dtypeOfItems, elementsFor, flattenData } from "../runtime/tensor-data";
 import type { Tensor } from "./tensor";
 import type { Scalar, Shape, TensorData, TensorOptions } from "./types";
 
-/** A tensor of this data. Numbers give float32, bigints int64 and booleans bool. */
+/** A tensor of this data. Numbers give the default float dtype, and bigints the integer one. */
 export function tensor(data: TensorData, options?: TensorOptions): Tensor {
   const { shape, items } = flattenData(data);
   const { dtype = dtypeOfItems(items), device = "cpu" } = tensorOptions("tensor", options);
@@ -25,7 +26,7 @@ export const ones = (shape: Shape, options?: TensorOptions): Tensor =>
 export const empty = (shape: Shape, options?: TensorOptions): Tensor =>
   ofShape("empty.memory_format", shape, options);
 
-/** A tensor with one value everywhere. A number gives float32, and a bigint int64. */
+/** A tensor with one value everywhere. Its dtype follows as in `tensor`. */
 export function full(shape: Shape, fillValue: Scalar, options?: TensorOptions): Tensor {
   const size = checkedShape("full", shape);
   const { dtype = dtypeOfItems(flattenData(fillValue).items), device } = tensorOptions(
@@ -53,7 +54,7 @@ export const fullLike = (input: Tensor, fillValue: Scalar, options?: TensorOptio
 
 /**
  * The numbers from `start` up to but not including `end`; with one number, from 0 up to that.
- * Whole numbers give int64.
+ * Whole numbers give the default integer dtype.
  */
 export function arange(
   start: Scalar,
@@ -63,7 +64,12 @@ export function arange(
 ): Tensor {
   type Range = TensorOptions & { end?: Scalar; step?: Scalar };
   const given = bind<Range>("arange", [end, step, options], ["end", "step"], ["dtype", "device"]);
-  const kwargs = { dtype: given.dtype, device: given.device };
+  const isWhole = [start, given.end ?? 0, given.step ?? 1].every(
+    (bound) => typeof bound === "bigint" || Number.isInteger(bound),
+  );
+  // ATen's own choice is int64.
+  const narrowed = isWhole && defaultDtypes.int !== "int64" ? defaultDtypes.int : undefined;
+  const kwargs = { dtype: given.dtype ?? narrowed, device: given.device };
   const bounds = given.end === undefined ? [0, start] : [start, given.end];
   if (given.step !== undefined) return aten("arange.start_step", [...bounds, given.step], kwargs);
   if (given.end !== undefined) return aten("arange.start", bounds, kwargs);
@@ -76,4 +82,21 @@ export function eye(n: number, m?: number | TensorOptions, options?: TensorOptio
   const { m: columns, ...kwargs } = bind<Columns>("eye", [m, options], ["m"], ["dtype", "device"]);
   if (columns === undefined) return aten("eye.default", [n], kwargs);
   return aten("eye.m", [n, columns], kwargs);
+}
+
+/** `steps` evenly spaced numbers from `start` to `end`, both included. */
+export function linspace(
+  start: Scalar,
+  end: Scalar,
+  steps: number | (TensorOptions & { steps: number }),
+  options?: TensorOptions,
+): Tensor {
+  type Steps = TensorOptions & { steps: number };
+  const { steps: count, ...rest } = bind<Steps>(
+    "linspace",
+    [steps, options],
+    ["steps"],
+    ["dtype", "device"],
+  );
+  return aten("linspace.default", [start, end, count], rest);
 }

@@ -1,6 +1,9 @@
 /** The module "tensor-sleuth", as a snippet imports it. */
 export * from "./creation";
+export * from "./defaults";
+export * from "./files";
 export * from "./ops";
+export * from "./ops/unbound";
 export * from "./random";
 export { float } from "./scalars";
 export { Tensor } from "./tensor";

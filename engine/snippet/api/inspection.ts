@@ -1,4 +1,5 @@
 /** What a tensor holds, and how it is laid out. These are methods only. */
+import { dtypes, isFloat } from "../../../kernels/dtype";
 import type { Element } from "../../../kernels/elements";
 import * as layouts from "../../../kernels/layout";
 import { dispatch } from "../runtime/dispatch";
@@ -63,3 +64,17 @@ export function stride(input: Tensor, dim?: number): number[] | number {
 export function isContiguous(input: Tensor): boolean {
   return layouts.isContiguous({ ...handleOf(input), offset: 0 });
 }
+
+/** The size of each dimension. */
+export function size(input: Tensor): number[];
+/** The size of one dimension. */
+export function size(input: Tensor, dim: number): number;
+export function size({ shape }: Tensor, dim?: number): number[] | number {
+  return dim === undefined ? [...shape] : shape[wrappedDim("size", dim, shape.length)];
+}
+
+/** Whether the dtype is a float. */
+export const isFloatingPoint = (input: Tensor): boolean => isFloat(input.dtype);
+
+/** The bytes that one element takes. */
+export const elementSize = (input: Tensor): number => dtypes[input.dtype].bytes;

@@ -4,19 +4,23 @@ import { formatTensor } from "../runtime/printing";
 import * as conversions from "./conversions";
 import * as inspection from "./inspection";
 import * as ops from "./ops";
+import * as methods from "./ops/methods";
 import type { Dtype, Shape } from "./types";
 
 /** Each of these takes a tensor first, and so is a method of it. */
-type Functions = typeof ops & typeof conversions & typeof inspection;
+type Functions = typeof ops & typeof methods & typeof conversions & typeof inspection;
 
-type Methods = {
-  readonly [Name in keyof Functions]: Functions[Name] extends (
-    input: never,
-    ...rest: infer Rest
-  ) => infer Result
-    ? (...rest: Rest) => Result
-    : never;
-};
+/** A function without its first parameter. It may have two overloads. */
+type Method<F> = F extends {
+  (input: never, ...rest: infer First): infer FirstResult;
+  (input: never, ...rest: infer Last): infer LastResult;
+}
+  ? [FirstResult, LastResult] extends [LastResult, FirstResult]
+    ? (...rest: Last) => LastResult
+    : { (...rest: First): FirstResult; (...rest: Last): LastResult }
+  : never;
+
+type Methods = { readonly [Name in keyof Functions]: Method<Functions[Name]> };
 
 /** An array of numbers of one dtype on one device. It never needs to be disposed of. */
 export interface Tensor extends Methods {
@@ -26,6 +30,12 @@ export interface Tensor extends Methods {
   readonly dtype: Dtype;
   /** Where it is computed. */
   readonly device: "cpu" | "gpu";
+  /** The number of dimensions. */
+  readonly ndim: number;
+  /** A view with the dimensions in reverse order. */
+  readonly T: Tensor;
+  /** A view with the last two dimensions swapped. */
+  readonly mT: Tensor;
   /** The tensor as PyTorch prints it. */
   toString(): string;
 }
@@ -48,7 +58,12 @@ function defineMethod(name: PropertyKey, implementation: (...args: never[]) => u
   Object.defineProperty(TensorClass.prototype, name, descriptor);
 }
 
-for (const [name, implementation] of Object.entries({ ...ops, ...conversions, ...inspection })) {
+for (const [name, implementation] of Object.entries({
+  ...ops,
+  ...methods,
+  ...conversions,
+  ...inspection,
+})) {
   defineMethod(name, implementation);
 }
 defineMethod("toString", formatTensor);
@@ -59,6 +74,20 @@ for (const property of ["shape", "dtype", "device"] as const) {
   Object.defineProperty(TensorClass.prototype, property, {
     get(this: Tensor) {
       return handleOf(this)[property];
+    },
+  });
+}
+
+const getters: Record<string, (tensor: Tensor) => unknown> = {
+  ndim: inspection.dim,
+  T: (tensor) => tensor.permute([...tensor.shape.keys()].toReversed()),
+  mT: (tensor) => tensor.transpose(-2, -1),
+};
+
+for (const [name, getter] of Object.entries(getters)) {
+  Object.defineProperty(TensorClass.prototype, name, {
+    get(this: Tensor) {
+      return getter(this);
     },
   });
 }

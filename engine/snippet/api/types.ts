@@ -40,8 +40,11 @@ export type Nested<T> = T | Nested<T>[];
 /** A number, or arrays of them nested to any depth. The innermost may be typed arrays. */
 export type TensorData = Scalar | ArrayLike<number | bigint> | readonly TensorData[];
 
-/** A whole number, a slice such as "1:5" or "::2", null for a new dimension, or "...". */
-export type Index = number | bigint | string | null;
+/**
+ * A whole number, a slice such as "1:5" or "::2", null for a new dimension, "...", or positions
+ * or a mask as a tensor or an array.
+ */
+export type Index = number | bigint | string | null | Tensor | readonly TensorData[];
 
 export interface TensorOptions {
   dtype?: Dtype;
@@ -106,4 +109,95 @@ export interface AssertCloseOptions {
   checkStride?: boolean;
   /** Replaces the message, or makes a new one from it. */
   msg?: string | ((message: string) => string);
+}
+
+export type DefaultFloatDtype = "float16" | "bfloat16" | "float32" | "float64";
+
+export type DefaultIntDtype = "int32" | "int64";
+
+/** Read it as `const [values, indices] = result`, or by its fields. */
+export interface ValuesAndIndices extends Omit<readonly [Tensor, Tensor], "values"> {
+  readonly values: Tensor;
+  readonly indices: Tensor;
+}
+
+export interface PairOutOptions {
+  /** The tensors to write the values and the indices to. */
+  out?: readonly [values: Tensor, indices: Tensor];
+}
+
+export interface DivOptions {
+  /** Rounds the quotient towards zero or downwards. Integers then stay integers. */
+  roundingMode?: "trunc" | "floor" | null;
+}
+
+export interface ClampOptions {
+  min?: Operand | null;
+  max?: Operand | null;
+}
+
+export interface ValueOptions {
+  /** Multiplies the product or the quotient. */
+  value?: Scalar;
+}
+
+export interface NanToNumOptions {
+  /** Replaces NaN. 0 by default. */
+  nan?: number;
+  /** Replaces Infinity. The dtype's greatest number by default. */
+  posinf?: number;
+  /** Replaces -Infinity. The dtype's least number by default. */
+  neginf?: number;
+}
+
+export interface CloseOptions {
+  /** 1e-5 by default. */
+  rtol?: number;
+  /** 1e-8 by default. */
+  atol?: number;
+  /** Lets NaN match NaN. */
+  equalNan?: boolean;
+}
+
+export interface KeepdimOptions<Dim = Dims> {
+  dim?: Dim;
+  /** Keeps each reduced dimension, with size 1. */
+  keepdim?: boolean;
+}
+
+export interface VarianceOptions extends KeepdimOptions {
+  /** The divisor is the count less this. 1 by default. */
+  correction?: number;
+  /** False means a `correction` of 0. */
+  unbiased?: boolean;
+}
+
+export interface SortOptions {
+  /** The last by default. */
+  dim?: number;
+  descending?: boolean;
+  /** Keeps equal elements in their order. */
+  stable?: boolean;
+}
+
+export interface TopkOptions {
+  k?: number;
+  /** The last by default. */
+  dim?: number;
+  /** False gives the least elements. */
+  largest?: boolean;
+  sorted?: boolean;
+}
+
+export interface UniqueOptions {
+  /** Also gives the place of each input element among the unique ones. */
+  returnInverse?: boolean;
+  /** Also gives how often each occurs. */
+  returnCounts?: boolean;
+}
+
+export interface SearchOptions {
+  /** Gives the place after equal elements, not before them. */
+  right?: boolean;
+  outInt32?: boolean;
 }

@@ -4,6 +4,7 @@ import type { Element } from "../../../kernels/elements";
 import { elementCount } from "../../../kernels/layout";
 import type { Tensor } from "../api/tensor";
 import type { Handle } from "../messages";
+import { defaultDtypes } from "./default-dtypes";
 import { readElements } from "./elements";
 import { handleOf } from "./handles";
 
@@ -95,7 +96,7 @@ function formatValues(tensor: Tensor): string {
 /** What the values alone do not show. */
 function suffixesOf({ dtype, shape, device }: Handle): string[] {
   const isEmpty = shape.includes(0);
-  const evident = isEmpty ? ["float32"] : ["float32", "int64", "bool"];
+  const evident: string[] = [defaultDtypes.float, ...(isEmpty ? [] : ["int64", "bool"])];
   return [
     ...(device === "cpu" ? [] : [`device='${device}'`]),
     ...(isEmpty && shape.length > 1 ? [`size=(${shape.join(", ")})`] : []),

@@ -1,6 +1,7 @@
 /** From nested JavaScript arrays to a tensor's shape, dtype and elements. */
 import { type Dtype, dtypes, integerRange } from "../../../kernels/dtype";
 import type { Element } from "../../../kernels/elements";
+import { defaultDtypes } from "./default-dtypes";
 import { FloatScalar, isTensor, shown } from "./handles";
 
 type Item = number | bigint | boolean;
@@ -39,8 +40,9 @@ export function flattenData(data: unknown): { shape: number[]; items: Item[] } {
 
 /** Numbers give the default float dtype, and bigints the default integer dtype. */
 export function dtypeOfItems(items: readonly Item[]): Dtype {
-  if (items.length === 0 || items.some((item) => typeof item === "number")) return "float32";
-  return items.some((item) => typeof item === "bigint") ? "int64" : "bool";
+  if (items.length === 0 || items.some((item) => typeof item === "number"))
+    return defaultDtypes.float;
+  return items.some((item) => typeof item === "bigint") ? defaultDtypes.int : "bool";
 }
 
 export function elementsFor(dtype: Dtype, items: readonly Item[]): Element[] {

@@ -1,21 +1,33 @@
 import { aten } from "../../runtime/dispatch";
 import { bind } from "../../runtime/options";
+import { apiName, unary, unaryInPlace } from "../../runtime/signatures";
 import { to } from "../conversions";
 import type { Tensor } from "../tensor";
 import type { SoftmaxOptions } from "../types";
+
+type SoftmaxArguments = [dim: number | SoftmaxOptions, options?: SoftmaxOptions];
+
+function normalised(op: string, input: Tensor, rest: SoftmaxArguments): Tensor {
+  const { dim, dtype } = bind<SoftmaxOptions>(apiName(op), rest, ["dim"], ["dtype"]);
+  return aten(`${op}.default`, [dtype ? to(input, dtype) : input, dim, false]);
+}
 
 /** Each element, or 0 where it is negative. */
 export const relu = (input: Tensor): Tensor => aten("relu.default", [input]);
 
 /** `relu` in place. */
-export const relu_ = (input: Tensor): Tensor => aten("relu_.default", [input]);
+export const relu_ = unaryInPlace("relu");
+
+/** `1 / (1 + exp(-input))`. */
+export const sigmoid = unary("sigmoid");
+
+/** `sigmoid` in place. */
+export const sigmoid_ = unaryInPlace("sigmoid");
 
 /** The exponentials of the elements, scaled to sum to 1 along `dim`. */
-export function softmax(
-  input: Tensor,
-  dim: number | SoftmaxOptions,
-  options?: SoftmaxOptions,
-): Tensor {
-  const given = bind<SoftmaxOptions>("softmax", [dim, options], ["dim"], ["dtype"]);
-  return aten("_softmax.default", [given.dtype ? to(input, given.dtype) : input, given.dim, false]);
-}
+export const softmax = (input: Tensor, ...rest: SoftmaxArguments): Tensor =>
+  normalised("_softmax", input, rest);
+
+/** `log(softmax(input, dim))`, without overflow or underflow on the way. */
+export const logSoftmax = (input: Tensor, ...rest: SoftmaxArguments): Tensor =>
+  normalised("_log_softmax", input, rest);
