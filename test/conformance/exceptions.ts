@@ -37,4 +37,22 @@ export const exceptions: Exception[] = [
     blame: "pytorch",
     cause: "hardsigmoid_backward multiplies by a float32 sixth, also in float64",
   },
+  {
+    op: /^aten\.(convolution(_backward)?|col2im)\./,
+    dtype: /float16/,
+    blame: "pytorch",
+    cause: "col2im, behind transposed convolution and input gradients, adds windows in 16 bits",
+  },
+  {
+    op: /^aten\.(_adaptive_avg_pool3d(_backward)?|max_pool2d_with_indices_backward)\./,
+    dtype: /float16/,
+    blame: "pytorch",
+    cause: "these pooling kernels add in 16 bits",
+  },
+  {
+    op: /^aten\.upsample_bilinear2d\./,
+    dtype: /^uint8$/,
+    blame: "engine",
+    cause: "uint8 images are interpolated in fixed point, which the engine leaves unchecked",
+  },
 ];

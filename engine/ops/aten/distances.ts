@@ -78,6 +78,7 @@ export const cdistBackward = defineOp({
   args: { grad: tensor, x1: tensor, x2: tensor, p: float, cdist: tensor },
   dtype: pointsDtype,
   lower({ grad, x1, x2, p: order, cdist: lengths }, p) {
+    if (lengths.shape.includes(0)) return expand(p.toFloat(0), x1.shape);
     const slopes = slopeOf(differences(x1, x2, p), unsqueeze(lengths, -1), order, p);
     return squeeze(p.sum(p.mul(slopes, unsqueeze(grad, -1)), -2), [-2]);
   },

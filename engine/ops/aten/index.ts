@@ -33,6 +33,7 @@ import * as selection from "./selection";
 import * as smoothActivations from "./smooth-activations";
 import * as softmax from "./softmax";
 import * as sorting from "./sorting";
+import * as transformer from "./transformer";
 import * as upsampling from "./upsampling";
 import * as viewInverses from "./view-inverses";
 import * as views from "./views";
@@ -73,6 +74,7 @@ const modules: Record<string, OpDefinition | readonly OpDefinition[]>[] = [
   smoothActivations,
   softmax,
   sorting,
+  transformer,
   upsampling,
   viewInverses,
   views,

@@ -3,10 +3,11 @@ import type { View } from "../../../kernels/primitives";
 import { Misuse, type Scalar } from "../call";
 import { defineOp } from "../definition";
 import type { Builder } from "../lowering/builder";
+import { fusedGeluOf } from "../lowering/gelu";
 import { linearOf, matrixProduct } from "../lowering/products";
 import { expand, formatShape, squeeze, unsqueeze } from "../lowering/views";
-import { dtype, optional, scalar, tensor, withDefault } from "../parameters";
-import { promoteTypes, sharedDtype } from "../promotion";
+import { bool, dtype, optional, scalar, tensor, withDefault } from "../parameters";
+import { promoteTypes, requireFloat, sharedDtype } from "../promotion";
 import type { Tensor } from "../tensor";
 
 const scales = { beta: withDefault(scalar, 1n), alpha: withDefault(scalar, 1n) };
@@ -95,6 +96,20 @@ export const biasedProducts = Object.entries({ addmm: [2, 2], baddbmm: [3, 3] })
     }),
   ],
 );
+
+export const addmmActivation = defineOp({
+  name: "aten._addmm_activation.default",
+  out: ["aten._addmm_activation.out"],
+  args: { ...biased, ...scales, use_gelu: withDefault(bool, false) },
+  dtype({ self, mat1, mat2, use_gelu }) {
+    const shared = productDtype({ mat1, mat2, self });
+    return use_gelu ? requireFloat(shared) : shared;
+  },
+  lower({ mat1, mat2, use_gelu, ...bias }, p) {
+    const value = withBias(product([2, 2], { mat1, mat2 }, p), bias, p);
+    return use_gelu ? fusedGeluOf(value, mat1, p) : p.maximum(value, 0);
+  },
+});
 
 export const addbmm = defineOp({
   name: "aten.addbmm.default",

@@ -5,6 +5,7 @@ import { Misuse } from "../call";
 import { defineOp } from "../definition";
 import type { Builder } from "../lowering/builder";
 import { logSigmoidOf, sigmoidDivisor, sigmoidOf } from "../lowering/formulas";
+import { geluGate, geluOf, tanhSlope } from "../lowering/gelu";
 import { floatSelf, gradientDtype } from "../lowering/operands";
 import { unspecifiedWhere } from "../lowering/unspecified";
 import { narrow, wrapDim } from "../lowering/views";
@@ -19,7 +20,6 @@ function fromOutputDtype(args: { grad_output: Tensor; output: Tensor }, defaults
   return gradientDtype({ grad_output: args.grad_output, self: args.output }, defaults);
 }
 
-const tanhSlope = (y: View, p: Builder): View => p.sub(1, p.mul(y, y));
 const sigmoidSlope = (y: View, p: Builder): View => p.mul(p.sub(1, y), y);
 
 export const tanhBackward = defineOp({
@@ -52,32 +52,13 @@ export const logitBackward = defineOp({
   },
 });
 
-const GELU_SCALE = Math.sqrt(2 / Math.PI);
-const GELU_CUBIC = 0.044715;
-
-/** The function in (-1, 1) that gates GELU, and its derivative. */
-function geluGate(x: View, approximate: string, p: Builder): { gate: View; slope: View } {
-  const square = p.mul(x, x);
-  if (approximate === "none") {
-    const slope = p.mul(p.exp(p.mul(square, -0.5)), GELU_SCALE);
-    return { gate: p.erf(p.mul(x, Math.SQRT1_2)), slope };
-  }
-  if (approximate !== "tanh") {
-    throw new Misuse(`approximate must be "none" or "tanh", not "${approximate}"`);
-  }
-  const gate = p.tanh(p.mul(p.add(x, p.mul(p.mul(square, x), GELU_CUBIC)), GELU_SCALE));
-  const innerSlope = p.mul(p.add(1, p.mul(square, 3 * GELU_CUBIC)), GELU_SCALE);
-  return { gate, slope: p.mul(tanhSlope(gate, p), innerSlope) };
-}
-
 export const gelu = defineOp({
   name: "aten.gelu.default",
   inPlace: true,
   out: ["aten.gelu.out"],
   args: { self: tensor, approximate: withDefault(string, "none") },
   dtype: floatSelf,
-  lower: ({ self, approximate }, p) =>
-    p.mul(p.mul(self, 0.5), p.add(1, geluGate(self, approximate, p).gate)),
+  lower: ({ self, approximate }, p) => geluOf(self, approximate, p),
 });
 
 export const geluBackward = defineOp({
