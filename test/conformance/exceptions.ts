@@ -55,4 +55,16 @@ export const exceptions: Exception[] = [
     blame: "engine",
     cause: "uint8 images are interpolated in fixed point, which the engine leaves unchecked",
   },
+  {
+    op: /^aten\.native_batch_norm_backward\./,
+    dtype: /float16/,
+    blame: "pytorch",
+    cause: "CUDA's own batch norm gradient rounds its partial sums to 16 bits",
+  },
+  {
+    op: /^aten\._addmm_activation\./,
+    dtype: /^float32$/,
+    blame: "pytorch",
+    cause: "the GELU that CUDA fuses into a product is tens of ULPs off in float32",
+  },
 ];
