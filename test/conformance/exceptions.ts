@@ -67,4 +67,10 @@ export const exceptions: Exception[] = [
     blame: "pytorch",
     cause: "the GELU that CUDA fuses into a product is tens of ULPs off in float32",
   },
+  {
+    op: /^aten\._fused_sgd_\./,
+    dtype: /float16/,
+    blame: "pytorch",
+    cause: "fused SGD on the CPU leaves 16-bit parameters unchanged, but for the last few elements",
+  },
 ];
