@@ -3,7 +3,7 @@ import { decode, denseTensor, type HostTensor } from "../../kernels/elements";
 import { elementCount, isContiguous } from "../../kernels/layout";
 import type { Backend, Node, View } from "../../kernels/primitives";
 import type { RandomSource } from "../random/source";
-import { type Call, Misuse, NotSupported } from "./call";
+import { type Call, Misuse } from "./call";
 import { primitives } from "./lowering/builder";
 import { castTo } from "./lowering/casts";
 import { copyOf } from "./lowering/structure";
@@ -19,6 +19,9 @@ export interface EvaluateOptions {
   /** Gives the generator in its state before the op, afresh at each call. */
   generator?: () => RandomSource;
 }
+
+/** A random op was evaluated outside a snippet. */
+export class NoGenerator extends Error {}
 
 /** Stops a lowering that needs a value which has not been computed yet. */
 class MeasurementNeeded extends Error {
@@ -36,7 +39,7 @@ export function denseNode(view: View, dtype: Dtype): Node {
 }
 
 function noGenerator(): never {
-  throw new NotSupported("op", "A random op is never drawn again.");
+  throw new NoGenerator("A random op is never drawn again.");
 }
 
 /** Lowers the call, again for each value that its shapes depend on. */

@@ -1,4 +1,5 @@
 import { Misuse, NotSupported } from "../ops/call";
+import { NoGenerator } from "../ops/evaluate";
 import { opTable } from "../ops/table";
 import type { Check, UncheckedReason } from "../protocol";
 import { BytesMissing } from "../trace/tensor-reader";
@@ -27,6 +28,7 @@ const missingReasons = {
 export function uncheckedBy(error: unknown): Check {
   const { message } = error as Error;
   if (error instanceof NotSupported) return unchecked(`${error.what} not supported`, message);
+  if (error instanceof NoGenerator) return unchecked("random");
   if (error instanceof BytesMissing) return unchecked(missingReasons[error.why], message);
   if (error instanceof Misuse) {
     return unchecked("op not supported", `This lane refuses the call: ${message}.`);
