@@ -20,10 +20,10 @@ interface Family {
 }
 
 const unary = [
-  ...["abs", "neg", "sign", "reciprocal", "sqrt", "rsqrt", "sigmoid", "erf", "erfc", "zero"],
-  ...["exp", "expm1", "log", "log2", "log10", "log1p", "floor", "ceil", "round", "trunc", "frac"],
-  ...["sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "copy"],
-];
+  ["abs", "neg", "sign", "reciprocal", "sqrt", "rsqrt", "sigmoid", "erf", "erfc", "zero"],
+  ["exp", "expm1", "log", "log2", "log10", "log1p", "floor", "ceil", "round", "trunc", "frac"],
+  ["sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "copy"],
+].flat();
 
 const binary = ["List", "Scalar", "ScalarList"];
 

@@ -48,7 +48,9 @@ export function resultType(operands: readonly Promotable[], defaults: Defaults):
   return tiers
     .filter((tier) => tier.length > 0)
     .map((tier) => tier.reduce(promoteTypes))
-    .reduce((stronger, weaker) => (rankOf(weaker) > rankOf(stronger) ? weaker : stronger));
+    .reduce((stronger, weaker) =>
+      rankOf(weaker) > rankOf(stronger) ? promoteTypes(stronger, weaker) : stronger,
+    );
 }
 
 /** For ops such as `div` and `exp`, whose integer inputs give floats. */

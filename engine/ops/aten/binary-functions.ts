@@ -6,6 +6,7 @@ import { defineOp } from "../definition";
 import type { Builder } from "../lowering/builder";
 import { isInfinite } from "../lowering/formulas";
 import { type Pair, pair, promoted, promotedPair, promotedToFloat } from "../lowering/operands";
+import { unspecifiedWhere } from "../lowering/unspecified";
 import { operand, tensor } from "../parameters";
 import { type Defaults, requireFloat, resultType, sharedDtype } from "../promotion";
 
@@ -27,13 +28,19 @@ function onlyFloat(args: Pair, defaults: Defaults): Dtype {
   return requireFloat(promoted(args, defaults));
 }
 
-/** PyTorch's own shortcuts. The roots differ from `pow` at -0 and -inf. */
+/** A root differs from `pow` at -0 and -inf. In float16, CUDA takes the root and the CPU does not. */
+function rootOf(x: View, root: View, p: Builder): View {
+  if (p.dtype !== "float16") return root;
+  return unspecifiedWhere(p.and(p.signbit(x), p.or(p.eq(x, 0), isInfinite(x, p))), root);
+}
+
+/** PyTorch's own shortcuts. */
 const powerShortcuts = new Map<number, (x: View, p: Builder) => View>([
   [1, (x) => x],
   [2, (x, p) => p.mul(x, x)],
   [3, (x, p) => p.mul(p.mul(x, x), x)],
-  [0.5, (x, p) => p.sqrt(x)],
-  [-0.5, (x, p) => p.div(1, p.sqrt(x))],
+  [0.5, (x, p) => rootOf(x, p.sqrt(x), p)],
+  [-0.5, (x, p) => rootOf(x, p.div(1, p.sqrt(x)), p)],
   [-1, (x, p) => p.div(1, x)],
 ]);
 

@@ -94,7 +94,7 @@ export const nllLossBackward = defineOp({
   aliases: ["aten.nll_loss2d_backward.default"],
   out: ["aten.nll_loss_backward.grad_input", "aten.nll_loss2d_backward.grad_input"],
   args: { grad_output: tensor, ...parameters, total_weight: tensor },
-  dtype: lossDtype,
+  dtype: (args) => lossDtype(args),
   lower(args, p) {
     const { grad_output, self, total_weight } = args;
     const { counts, weights, places } = samplesOf(args, p);

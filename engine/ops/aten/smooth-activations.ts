@@ -16,6 +16,11 @@ import type { Tensor } from "../tensor";
 const backward = { grad_output: tensor, self: tensor };
 const fromOutput = { grad_output: tensor, output: tensor };
 
+/** The slope is held in float32, where a tiny one is 0 and so makes an infinite gradient NaN. */
+function chained(gradient: View, slope: View, p: Builder): View {
+  return p.mul(gradient, p.dtype === "float64" ? slope : p.convert(slope, "float32"));
+}
+
 function fromOutputDtype(args: { grad_output: Tensor; output: Tensor }, defaults: Defaults): Dtype {
   return gradientDtype({ grad_output: args.grad_output, self: args.output }, defaults);
 }
@@ -47,8 +52,9 @@ export const logitBackward = defineOp({
     const [margin, outside] = eps === null || eps < 0 ? [0, NaN] : [eps, 0];
     const isOutside = p.or(p.lt(self, margin), p.gt(self, 1 - margin));
     const gradient = p.where(isOutside, outside, p.div(grad_output, sigmoidSlope(self, p)));
-    // PyTorch's vectorised loop counts a NaN as outside, and its scalar loop does not.
-    return unspecifiedWhere(p.isnan(self), gradient);
+    // PyTorch's vectorised loop and its scalar one disagree at NaN, and on the sign at -0.
+    const isOpen = p.or(p.isnan(self), p.and(p.eq(self, 0), p.signbit(self)));
+    return unspecifiedWhere(isOpen, gradient);
   },
 });
 
@@ -68,7 +74,7 @@ export const geluBackward = defineOp({
   dtype: gradientDtype,
   lower({ grad_output, self, approximate }, p) {
     const { gate, slope } = geluGate(self, approximate, p);
-    return p.mul(grad_output, p.mul(p.add(p.add(1, gate), p.mul(self, slope)), 0.5));
+    return chained(grad_output, p.mul(p.add(p.add(1, gate), p.mul(self, slope)), 0.5), p);
   },
 });
 
@@ -110,7 +116,7 @@ export const mishBackward = defineOp({
   lower({ grad_output, self }, p) {
     const gate = mishGate(self, p);
     const throughGate = p.mul(p.mul(self, sigmoidOf(self, p)), tanhSlope(gate, p));
-    return p.mul(grad_output, p.add(gate, throughGate));
+    return chained(grad_output, p.add(gate, throughGate), p);
   },
 });
 
@@ -205,7 +211,7 @@ export const logSigmoidBackward = defineOp({
   lower({ grad_output, self }, p) {
     const power = p.exp(p.neg(p.abs(self)));
     const tail = p.div(power, p.add(1, power));
-    return p.mul(grad_output, p.where(p.lt(self, 0), p.sub(1, tail), tail));
+    return chained(grad_output, p.where(p.lt(self, 0), p.sub(1, tail), tail), p);
   },
 });
 
