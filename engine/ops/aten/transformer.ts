@@ -1,5 +1,7 @@
 /** The fast paths that `nn.MultiheadAttention` and `nn.TransformerEncoderLayer` take in evaluation. */
+import { dtypes } from "../../../kernels/dtype";
 import type { View } from "../../../kernels/primitives";
+import { NotSupported } from "../call";
 import { defineOp } from "../definition";
 import type { Primitives } from "../lowering/builder";
 import { fusedGeluOf } from "../lowering/gelu";
@@ -80,6 +82,12 @@ export const encoderLayer = defineOp({
   },
   dtype: ({ src }) => requireFloat(src.dtype),
   lower(args, p) {
+    if (dtypes[p.dtype].bytes === 2) {
+      throw new NotSupported(
+        "dtype",
+        "In 16 bits, rounding could explain any result of a whole layer.",
+      );
+    }
     function residual(x: View, block: (input: View) => View, weight: View, bias: View): View {
       const norm = (y: View) => normalised(y, statisticsOf(y, [2], args.eps, p), weight, bias, p);
       return args.norm_first ? p.add(x, block(norm(x))) : norm(p.add(x, block(x)));

@@ -13,7 +13,9 @@ export function geluGate(x: View, approximate: string, p: Primitives): { gate: V
   const square = p.mul(x, x);
   if (approximate === "none") {
     const slope = p.mul(p.exp(p.mul(square, -0.5)), GELU_SCALE);
-    return { gate: p.erf(p.mul(x, Math.SQRT1_2)), slope };
+    // oneDNN's erf is a difference from 1, so its error stays up to 9 roundoffs of 1 even near 0.
+    const size = p.sub(p.erfc(p.mul(p.abs(x), -Math.SQRT1_2)), 1);
+    return { gate: p.copysign(size, x), slope };
   }
   if (approximate !== "tanh") {
     throw new Misuse(`approximate must be "none" or "tanh", not "${approximate}"`);

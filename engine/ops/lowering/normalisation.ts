@@ -48,9 +48,12 @@ export function statisticsOf(x: View, dims: readonly number[], eps: number, p: P
   return { mean, variance, rstd: inverseDeviation(variance, eps, p) };
 }
 
-/** (x - mean) × factor, multiplied out as in PyTorch's kernels, whose error grows with the mean. */
+/**
+ * (x - mean) × factor. PyTorch's kernels multiply this out, which rounds at the size of the mean.
+ * The products by 1 put those roundings into the allowance, and leave the value as it is.
+ */
 function centredTimes(x: View, mean: View, factor: View, p: Primitives): View {
-  return p.sub(p.mul(x, factor), p.mul(mean, factor));
+  return p.mul(p.sub(p.mul(x, 1), p.mul(mean, 1)), factor);
 }
 
 export function weighted(x: View, weight: View | null, p: Primitives): View {
