@@ -72,6 +72,9 @@ export function layoutFor(
   { request, inputs }: { request: OpRequest; inputs: readonly LiveTensor[] },
   shape: Shape,
 ): Layout {
+  // PyTorch stores each coordinate's positions side by side.
+  if (request.name === "aten.nonzero.default")
+    return { shape, strides: [1, Math.max(shape[0], 1)], offset: 0 };
   const layouts = inputs.map(({ placement }) => placement);
   if (layouts.every(isContiguous) || !keepsOrder(request)) return denseLayout(shape);
   const strides = shape.map(() => 0);

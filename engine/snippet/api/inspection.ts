@@ -54,7 +54,10 @@ export const toBigIntList = (input: Tensor): Nested<bigint> => nested(input, exa
 /** The number of dimensions. */
 export const dim = (input: Tensor): number => input.shape.length;
 
-/** The step in storage, in elements, along each dimension, or along the one given. */
+/** The step in storage, in elements, along each dimension. */
+export function stride(input: Tensor): number[];
+/** The step in storage, in elements, along one dimension. */
+export function stride(input: Tensor, dim: number): number;
 export function stride(input: Tensor, dim?: number): number[] | number {
   const { strides } = handleOf(input);
   return dim === undefined ? [...strides] : strides[wrappedDim("stride", dim, strides.length)];

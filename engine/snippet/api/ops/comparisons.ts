@@ -60,7 +60,8 @@ export const isinf = (input: Tensor): Tensor => aten("isinf.default", [input]);
 /** True where the element is neither NaN nor infinite. */
 export function isfinite(input: Tensor): Tensor {
   if (!isFloat(handleOf(input).dtype)) return aten("ones_like.default", [input], { dtype: "bool" });
-  return input.eq(input).mul(input.abs().ne(Infinity));
+  const notInfinite = input.abs().ne(Infinity);
+  return input.eq(input).mul(notInfinite);
 }
 
 /** Whether the two have the same shape and the same elements. NaN equals nothing. */
@@ -73,25 +74,39 @@ type CloseArguments = [
   equalNan?: boolean | CloseOptions,
 ];
 
+function tolerances(name: string, rest: CloseArguments): Required<CloseOptions> {
+  const given = bind<CloseOptions>(name, rest, ["rtol", "atol", "equalNan"]);
+  const { rtol = 1e-5, atol = 1e-8, equalNan = false } = given;
+  if (rtol >= 0 && atol >= 0) return { rtol, atol, equalNan };
+  throw new RangeError(`${name}: rtol and atol must be 0 or more.`);
+}
+
 /** True where `|input - other| <= atol + rtol * |other|`. */
 export function isclose(input: Tensor, other: Tensor, ...rest: CloseArguments): Tensor {
-  const given = bind<CloseOptions>("isclose", rest, ["rtol", "atol", "equalNan"]);
-  const { rtol = 1e-5, atol = 1e-8 } = given;
-  if (!(rtol >= 0 && atol >= 0)) throw new RangeError("isclose: rtol and atol must be 0 or more.");
+  const { rtol, atol, equalNan } = tolerances("isclose", rest);
   requireAlike("isclose.default", { input, other });
   const close = eq(input, other);
-  if (given.equalNan) close.bitwiseOr_(isnan(input).bitwiseAnd(isnan(other)));
+  if (equalNan) close.bitwiseOr_(isnan(input).bitwiseAnd(isnan(other)));
   if (rtol === 0 && atol === 0) return close;
-  const [actual, expected] = [input, other].map((side) =>
-    isFloat(side.dtype) ? side : to(side, defaultDtypes.float),
-  );
-  const allowed = expected.mul(new FloatScalar(rtol)).abs().add(new FloatScalar(atol));
+  const actual = input.dtype === "bool" ? to(input, defaultDtypes.float) : input;
+  const expected = isFloat(other.dtype) ? other : to(other, defaultDtypes.float);
+  const relative = aten("mul.Scalar", [expected, new FloatScalar(rtol)]).abs();
+  const allowed = aten("add.Scalar", [relative, new FloatScalar(atol)]);
   const error = actual.sub(expected).abs();
   return close.bitwiseOr_(isfinite(error).bitwiseAnd_(error.le(allowed)));
 }
 
 /** Whether `isclose` holds for every element. */
-export const allclose = (input: Tensor, other: Tensor, ...rest: CloseArguments): boolean =>
-  isclose(input, other, ...rest)
-    .all()
-    .item() === 1;
+export function allclose(input: Tensor, other: Tensor, ...rest: CloseArguments): boolean {
+  const { rtol, atol, equalNan } = tolerances("allclose", rest);
+  const args = [input, other, new FloatScalar(rtol), new FloatScalar(atol), equalNan];
+  return dispatch("aten.allclose.default", args).scalar === true;
+}
+
+/** True where the element is among `testElements`. */
+export const isin = (input: Tensor, testElements: Tensor, options?: { invert?: boolean }): Tensor =>
+  aten(
+    "isin.Tensor_Tensor",
+    [input, testElements],
+    bind<{ invert?: boolean }>("isin", [options], [], ["invert"]),
+  );

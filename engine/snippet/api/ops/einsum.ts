@@ -93,8 +93,10 @@ function contract(first: Labelled, second: Labelled, kept: readonly Label[]): La
     side.labels.filter((label) => !shared.includes(label)),
   );
   const labels = [...batch, ...rows, ...columns];
-  if (inner.length === 0)
-    return { tensor: aligned(left, labels).mul(aligned(right, labels)), labels };
+  if (inner.length === 0) {
+    const ordered = labels.toSorted((a, b) => kept.indexOf(a) - kept.indexOf(b));
+    return { tensor: aligned(left, ordered).mul(aligned(right, ordered)), labels: ordered };
+  }
 
   function sizeOf(label: Label): number {
     const sizes = [left, right].map((side) => side.tensor.shape[side.labels.indexOf(label)] ?? 1);

@@ -1,4 +1,7 @@
+import { aten } from "../../runtime/dispatch";
+import { bind } from "../../runtime/options";
 import { ofTwoTensors, ofTwoTensorsInPlace, unary, unaryInPlace } from "../../runtime/signatures";
+import type { Tensor } from "../tensor";
 
 /** e to the power of each element. */
 export const exp = unary("exp");
@@ -158,3 +161,37 @@ export const erfc = unary("erfc");
 
 /** `erfc` in place. */
 export const erfc_ = unaryInPlace("erfc");
+
+/** The inverse error function. */
+export const erfinv = unary("erfinv");
+
+/** `erfinv` in place. */
+export const erfinv_ = unaryInPlace("erfinv");
+
+/** `sin(πx) / (πx)`, and 1 at 0. */
+export const sinc = unary("sinc");
+
+/** `sinc` in place. */
+export const sinc_ = unaryInPlace("sinc");
+
+/** Degrees as radians. */
+export const deg2rad = unary("deg2rad");
+
+/** `deg2rad` in place. */
+export const deg2rad_ = unaryInPlace("deg2rad");
+
+/** Radians as degrees. */
+export const rad2deg = unary("rad2deg");
+
+/** `rad2deg` in place. */
+export const rad2deg_ = unaryInPlace("rad2deg");
+
+/** `log2(2^input + 2^other)`, without overflow. */
+export const logaddexp2 = ofTwoTensors("logaddexp2");
+
+/** `log(input / (1 - input))`. With `eps`, the input is first kept that far from 0 and 1. */
+export const logit = (input: Tensor, eps?: number | { eps?: number }): Tensor =>
+  aten("logit.default", [input, bind<{ eps?: number }>("logit", [eps], ["eps"]).eps]);
+
+/** `input * log(other)`, and 0 where `input` is 0. */
+export const xlogy = (input: Tensor, other: Tensor): Tensor => aten("xlogy.Tensor", [input, other]);

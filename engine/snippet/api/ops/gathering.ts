@@ -2,7 +2,7 @@
 import { aten, type Keywords } from "../../runtime/dispatch";
 import { isTensor } from "../../runtime/handles";
 import { bind } from "../../runtime/options";
-import { kindOf, withOut } from "../../runtime/signatures";
+import { apiName, kindOf, withOut } from "../../runtime/signatures";
 import type { Tensor } from "../tensor";
 import type { AlphaOptions, Operand, OutOptions } from "../types";
 
@@ -102,3 +102,46 @@ export function nonzero(input: Tensor, options?: { asTuple?: boolean }): Tensor 
   if (!asTuple) return aten("nonzero.default", [input]);
   return nonzero(input.dim() === 0 ? input.unsqueeze(0) : input).unbind(1);
 }
+
+/** The elements at these positions of the flattened tensor. */
+export const take = (input: Tensor, index: Tensor): Tensor => aten("take.default", [input, index]);
+
+/** A copy with the elements of `source`, in order, where the bool `mask` is true. */
+export const maskedScatter = (input: Tensor, mask: Tensor, source: Tensor): Tensor =>
+  aten("masked_scatter.default", [input, mask, source]);
+
+/** `maskedScatter` in place. */
+export const maskedScatter_ = (input: Tensor, mask: Tensor, source: Tensor): Tensor =>
+  aten("masked_scatter_.default", [input, mask, source]);
+
+type Combination = "sum" | "prod" | "mean" | "amax" | "amin";
+type CombineOptions = { reduce?: Combination; includeSelf?: boolean };
+type CombineArguments = [
+  dim: number,
+  index: Tensor,
+  src: Tensor,
+  reduce: Combination | CombineOptions,
+  options?: CombineOptions,
+];
+
+function combine(
+  overload: string,
+  input: Tensor,
+  [dim, index, src, ...rest]: CombineArguments,
+): Tensor {
+  const { reduce, includeSelf } = bind<CombineOptions>(
+    apiName(overload),
+    rest,
+    ["reduce"],
+    ["includeSelf"],
+  );
+  return aten(overload, [input, dim, index, src, reduce], { include_self: includeSelf });
+}
+
+/** `scatter` that combines all that lands in one place, by default with what was there. */
+export const scatterReduce = (input: Tensor, ...rest: CombineArguments): Tensor =>
+  combine("scatter_reduce.two", input, rest);
+
+/** `scatterReduce` in place. */
+export const scatterReduce_ = (input: Tensor, ...rest: CombineArguments): Tensor =>
+  combine("scatter_reduce_.two", input, rest);

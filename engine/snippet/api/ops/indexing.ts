@@ -92,6 +92,11 @@ export function index(input: Tensor, indices: readonly Index[]): Tensor {
 
 type Accumulate = boolean | { accumulate?: boolean };
 
+function assignment(name: string, { dtype, device }: Tensor, value: Operand, given?: Accumulate) {
+  const { accumulate = false } = bind<{ accumulate?: boolean }>(name, [given], ["accumulate"]);
+  return { values: isTensor(value) ? value : tensor(value, { dtype, device }), accumulate };
+}
+
 /**
  * `x.indexPut_([0, "1:5"], value)` is Python's `x[0, 1:5] = value`, for all that `index` takes.
  * With `accumulate` it adds, once for each time that a position is named.
@@ -102,24 +107,24 @@ export function indexPut_(
   value: Operand,
   accumulate?: Accumulate,
 ): Tensor {
-  const adds = bind<{ accumulate?: boolean }>("indexPut_", [accumulate], ["accumulate"]).accumulate;
   const { view, tensors } = applyViews(input, indices);
-  if (tensors.length > 0) {
-    const { dtype, device } = input;
-    const values = isTensor(value)
-      ? value
-      : aten("scalar_tensor.default", [value], { dtype, device });
-    aten("index_put_.default", [view, tensors, values, adds ?? false]);
-  } else if (adds) view.add_(value);
-  else if (isTensor(value)) view.copy_(value);
-  else view.fill_(value);
+  const { values, accumulate: adds } = assignment("indexPut_", input, value, accumulate);
+  if (tensors.length > 0) aten("index_put_.default", [view, tensors, values, adds]);
+  else if (adds) view.add_(values);
+  else if (values.dim() === 0 && values.device === view.device) view.fill_(values);
+  else view.copy_(values);
   return input;
 }
 
 /** `indexPut_` on a copy. */
-export const indexPut = (
+export function indexPut(
   input: Tensor,
   indices: readonly Index[],
   value: Operand,
   accumulate?: Accumulate,
-): Tensor => indexPut_(input.clone(), indices, value, accumulate);
+): Tensor {
+  if (!Array.isArray(indices) || !indices.every(isTensor))
+    return indexPut_(input.clone(), indices, value, accumulate);
+  const { values, accumulate: adds } = assignment("indexPut", input, value, accumulate);
+  return aten("index_put.default", [input, indices, values, adds]);
+}

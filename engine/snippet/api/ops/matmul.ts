@@ -1,8 +1,10 @@
-import { elementCount, sameShape } from "../../../../kernels/layout";
+import { elementCount, reshapedLayout, sameShape } from "../../../../kernels/layout";
+import { autocastAs } from "../../autograd/precision";
 import { aten, type Keywords } from "../../runtime/dispatch";
 import { handleOf } from "../../runtime/handles";
 import { bind } from "../../runtime/options";
 import { refuse, requireAlike } from "../../runtime/refusal";
+import { autocastAs } from "../../autograd/precision";
 import { atenOut, withOut } from "../../runtime/signatures";
 import type { Tensor } from "../tensor";
 import type { AddmmOptions, OutOptions, Shape } from "../types";
@@ -94,6 +96,10 @@ function asBatch(matrices: Tensor, batch: Shape): Tensor {
 
 /** Python's `input @ other`, for any ranks. The dimensions before the last two broadcast. */
 export function matmul(input: Tensor, other: Tensor): Tensor {
+  return autocastAs("matmul", [input, other], (operands) => productOfAnyRanks(...operands));
+}
+
+function productOfAnyRanks(input: Tensor, other: Tensor): Tensor {
   const [left, right] = [input, other].map((side) => handleOf(side).shape);
   const tensors = { input, other };
   if (left.length === 0 || right.length === 0) {
@@ -108,17 +114,19 @@ export function matmul(input: Tensor, other: Tensor): Tensor {
     const problem = `input has ${inner} columns, but other has ${rows} rows`;
     refuse("matmul.default", `${problem}: transpose or reshape one of them`, tensors);
   }
-  if (right.length <= 2) {
-    const folded = input.reshape([elementCount(left.slice(0, -1)), inner]);
-    const product = (right.length === 1 ? mv : mm)(folded, other);
+  // As in PyTorch, a batch becomes one tall matrix only where that takes no copy.
+  const tall = [elementCount(left.slice(0, -1)), inner];
+  if (right.length <= 2 && reshapedLayout({ ...handleOf(input), offset: 0 }, tall)) {
+    const product = (right.length === 1 ? mv : mm)(input.view(tall), other);
     return aten("_unsafe_view.default", [product, [...left.slice(0, -1), ...right.slice(1)]]);
   }
   const batch = batchShape("matmul.default", tensors);
   const matrices = left.length === 1 ? input.unsqueeze(0) : input;
-  const product = bmm(asBatch(matrices, batch), asBatch(other, batch));
+  const columns = right.length === 1 ? other.unsqueeze(1) : other;
+  const product = bmm(asBatch(matrices, batch), asBatch(columns, batch));
   return aten("_unsafe_view.default", [
     product,
-    [...batch, ...left.slice(-2, -1), ...right.slice(-1)],
+    [...batch, ...left.slice(-2, -1), ...right.slice(1).slice(-1)],
   ]);
 }
 
@@ -146,6 +154,10 @@ export function cdist(
   );
   const mode = COMPUTE_MODES.indexOf(computeMode);
   if (mode < 0) throw new TypeError(`cdist: computeMode is one of ${COMPUTE_MODES.join(", ")}.`);
+  return autocastAs("cdist", [x1, x2], (points) => distances(...points, p, mode));
+}
+
+function distances(x1: Tensor, x2: Tensor, p: number, mode: number): Tensor {
   requireAlike("cdist.default", { x1, x2 });
   if (x1.dim() < 2 || x2.dim() < 2 || !sameShape(x1.shape.slice(-1), x2.shape.slice(-1))) {
     refuse("cdist.default", "it takes matrices whose rows are equally long", { x1, x2 });
@@ -156,8 +168,22 @@ export function cdist(
     return aten("_cdist_forward.default", [x1, x2, p, mode || null]);
   }
   const batch = batchShape("cdist.default", { x1, x2 });
-  return aten("_euclidean_dist.default", [asBatch(x1, batch), asBatch(x2, batch)]).view([
-    ...batch,
-    ...rows,
-  ]);
+  const points = [x1, x2].map((side) => asBatch(side, batch).contiguous());
+  return aten("_euclidean_dist.default", points).view([...batch, ...rows]);
 }
+
+/** `beta * input + alpha * batch1.bmm(batch2).sum(0)` as one op. */
+export const addbmm = (
+  input: Tensor,
+  batch1: Tensor,
+  batch2: Tensor,
+  options?: AddmmOptions & OutOptions,
+): Tensor => scaledSum("addbmm", [input, batch1, batch2], options);
+
+/** `beta * input + alpha * vec1.outer(vec2)` as one op. */
+export const addr = (
+  input: Tensor,
+  vec1: Tensor,
+  vec2: Tensor,
+  options?: AddmmOptions & OutOptions,
+): Tensor => scaledSum("addr", [input, vec1, vec2], options);

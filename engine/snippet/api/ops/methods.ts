@@ -1,6 +1,6 @@
 /** Methods with no function of the same name and order of arguments. */
 import { aten, type OpArgument } from "../../runtime/dispatch";
-import { tensorOptions } from "../../runtime/factories";
+import { created, tensorOptions } from "../../runtime/factories";
 import { bind, checkedShape } from "../../runtime/options";
 import { apiName } from "../../runtime/signatures";
 import { to } from "../conversions";
@@ -24,7 +24,7 @@ function fresh(
   ...more: OpArgument[]
 ): Tensor {
   const name = apiName(op);
-  return aten(
+  return created(
     `${op}.default`,
     [input, checkedShape(name, shape), ...more],
     tensorOptions(name, options),

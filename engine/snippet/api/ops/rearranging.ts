@@ -88,3 +88,10 @@ export function diag(input: Tensor, diagonal?: number | { diagonal?: number }): 
   if (rank === 2) return input.diagonal(offset).clone();
   return refuse("diag.default", "it takes a vector or a matrix: use diagonal", { input });
 }
+
+/** Matrices with the last dimension on their diagonals. */
+export const diagEmbed = (input: Tensor, offset?: number | { offset?: number }): Tensor =>
+  aten("diag_embed.default", [
+    input,
+    bind<{ offset?: number }>("diagEmbed", [offset], ["offset"]).offset ?? 0,
+  ]);

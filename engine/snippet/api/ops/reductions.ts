@@ -169,16 +169,18 @@ export function median(input: Tensor, ...rest: unknown[]): Tensor | ValuesAndInd
 }
 
 type SpreadArguments<Options = VarianceOptions> = [
-  dim?: Dims | Options,
+  dim?: Dims | boolean | Options,
   unbiased?: boolean | Options,
   keepdim?: boolean | Options,
   options?: Options,
 ];
 
 function spread(op: string, input: Tensor, rest: unknown[]): Tensor[] {
+  // `x.var(false)` leaves out dim.
+  const positional = typeof rest[0] === "boolean" ? [undefined, ...rest] : rest;
   const given = bind<VarianceOptions & OutOptions>(
     op,
-    rest,
+    positional,
     ["dim", "unbiased", "keepdim"],
     ["correction", "out"],
   );
@@ -229,3 +231,6 @@ export function norm(
     out,
   });
 }
+
+/** The sum of a matrix's diagonal. */
+export const trace = (input: Tensor): Tensor => aten("trace.default", [input]);

@@ -1,8 +1,16 @@
 import { aten } from "../../runtime/dispatch";
+import { isTensor } from "../../runtime/handles";
 import { bind } from "../../runtime/options";
-import { atenOut, binary, binaryInPlace, unary, unaryInPlace } from "../../runtime/signatures";
+import {
+  atenOut,
+  binaryInPlace,
+  kindOf,
+  unary,
+  unaryInPlace,
+  withOut,
+} from "../../runtime/signatures";
 import type { Tensor } from "../tensor";
-import type { OutOptions } from "../types";
+import type { Operand, OutOptions } from "../types";
 
 /** The absolute value. */
 export const abs = unary("abs");
@@ -20,7 +28,13 @@ export const sign_ = unaryInPlace("sign");
 export const signbit = unary("signbit");
 
 /** The size of `input` with the sign of `other`. */
-export const copysign = binary("copysign");
+export const copysign = (input: Tensor, other: Operand, options?: OutOptions): Tensor =>
+  withOut(
+    `copysign.${kindOf(other)}`,
+    [input, other],
+    options,
+    isTensor(other) ? "out" : "Scalar_out",
+  );
 
 /** `copysign` in place. */
 export const copysign_ = binaryInPlace("copysign");

@@ -92,3 +92,6 @@ export const nanToNum = (
 /** `nanToNum` in place. */
 export const nanToNum_ = (input: Tensor, ...rest: NanArguments<NanToNumOptions>): Tensor =>
   finite("nan_to_num_", input, bind("nanToNum_", rest, ["nan", "posinf", "neginf"]));
+
+/** 0 where `input` is negative, 1 where it is positive, and `other` where it is 0. */
+export const heaviside = ofTwoTensors("heaviside");

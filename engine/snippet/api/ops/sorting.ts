@@ -4,6 +4,7 @@ import { bind } from "../../runtime/options";
 import { apiName, kindOf, valuesAndIndices } from "../../runtime/signatures";
 import type { Tensor } from "../tensor";
 import type {
+  KeepdimOptions,
   Operand,
   PairOutOptions,
   SearchOptions,
@@ -70,7 +71,10 @@ function distinct(op: string, leading: (Tensor | boolean)[], options: unknown): 
 }
 
 /** The distinct elements, in order. */
-export function unique(input: Tensor): Tensor;
+export function unique(
+  input: Tensor,
+  options?: { returnInverse?: false; returnCounts?: false },
+): Tensor;
 /** The distinct elements in order, then the inverse and the counts if they are asked for. */
 export function unique(input: Tensor, options: UniqueOptions): Tensor[];
 export function unique(input: Tensor, options?: UniqueOptions): Tensor | Tensor[] {
@@ -104,4 +108,42 @@ export function bucketize(input: Tensor, boundaries: Tensor, options?: SearchOpt
     ["right", "outInt32"],
   );
   return aten("bucketize.Tensor", [input, boundaries], { right, out_int32: outInt32 });
+}
+
+/** Each run of equal elements, once. */
+export function uniqueConsecutive(
+  input: Tensor,
+  options?: { returnInverse?: false; returnCounts?: false },
+): Tensor;
+/** Each run of equal elements once, then the inverse and the counts if they are asked for. */
+export function uniqueConsecutive(input: Tensor, options: UniqueOptions): Tensor[];
+export function uniqueConsecutive(input: Tensor, options?: UniqueOptions): Tensor | Tensor[] {
+  return distinct("unique_consecutive", [input], options);
+}
+
+type KthOptions = KeepdimOptions<number> & PairOutOptions;
+
+/** The `k`-th least elements along `dim` (the last by default), counting from 1, and their positions. */
+export function kthvalue(
+  input: Tensor,
+  k: number,
+  ...rest: [dim?: number | KthOptions, keepdim?: boolean | KthOptions, options?: KthOptions]
+): ValuesAndIndices {
+  const {
+    dim = -1,
+    keepdim = false,
+    out,
+  } = bind<KthOptions>("kthvalue", rest, ["dim", "keepdim"], ["out"]);
+  return valuesAndIndices("kthvalue.default", [input, k, dim, keepdim], { out }, "values");
+}
+
+type BinOptions = { weights?: Tensor; minlength?: number };
+
+/** How often each of 0, 1, 2… occurs, or the sum of its `weights`. */
+export function bincount(
+  input: Tensor,
+  ...rest: [weights?: Tensor | BinOptions, minlength?: number | BinOptions]
+): Tensor {
+  const { weights, minlength = 0 } = bind<BinOptions>("bincount", rest, ["weights", "minlength"]);
+  return aten("bincount.default", [input, weights, minlength]);
 }

@@ -10,6 +10,7 @@ import { nonzero } from "./gathering";
 function promotable(operand: Operand) {
   if (isTensor(operand)) return handleOf(operand);
   if (typeof operand === "object") return operand.value;
+  if (typeof operand !== "number") return operand;
   return Number.isInteger(operand) && !Object.is(operand, -0) ? BigInt(operand) : operand;
 }
 
@@ -32,11 +33,13 @@ export function where(
   if (input === undefined || other === undefined) {
     throw new TypeError("where takes a condition alone, or with both input and other.");
   }
-  const dtype = () =>
-    resultType([input, other].map(promotable), { defaultFloat: defaultDtypes.float });
+  const dtype = resultType([input, other].map(promotable), { defaultFloat: defaultDtypes.float });
   const { device } = handleOf(condition);
   const choices = [input, other].map((choice) =>
-    isTensor(choice) ? choice : aten("scalar_tensor.default", [choice], { dtype: dtype(), device }),
+    isTensor(choice) ? choice : aten("scalar_tensor.default", [choice], { dtype, device }),
   );
-  return withOut("where.self", [condition, ...choices], options);
+  const promoted = [input, other].every(isTensor)
+    ? choices
+    : choices.map((choice) => choice.to(dtype));
+  return withOut("where.self", [condition, ...promoted], options);
 }
