@@ -20,6 +20,7 @@ import {
   withDefault,
 } from "../parameters";
 import { requireFloat, sharedDtype } from "../promotion";
+import type { Tensor } from "../tensor";
 
 const operands = { query: tensor, key: tensor, value: tensor };
 const dropout = { dropout_p: withDefault(float, 0) };
@@ -30,7 +31,7 @@ const returned = { out: tensor, logsumexp: tensor };
 const sequences = { cum_seq_q: ignored, cum_seq_k: ignored, max_q: ignored, max_k: ignored };
 const philox = { philox_seed: ignored, philox_offset: ignored };
 
-type Operands = Arguments<typeof operands>;
+type Operands = Record<keyof typeof operands, Tensor>;
 type Shared = Operands & Arguments<typeof dropout & typeof causal & typeof scaled>;
 
 /** The memory-efficient kernel pads each head's log-sum-exp to a multiple of this. */

@@ -81,7 +81,10 @@ function productsOf(weight: View, given: Settings, p: Primitives) {
   };
 }
 
-function checkShapes({ input, weight, bias }: Operands, { groups, transposed }: Settings): void {
+function checkShapes(
+  { input, weight, bias }: Operands<View>,
+  { groups, transposed }: Settings,
+): void {
   const [given, filters] = [input.shape, weight.shape].map(formatShape);
   if (weight.shape.length < 3 || input.shape.length !== weight.shape.length) {
     throw new Misuse(
@@ -116,13 +119,13 @@ function transposedSizes(counts: Shape, sliding: Sliding, outputPadding: number[
   throw new Misuse(`the output would have the size ${formatShape(sizes)}: use less padding`);
 }
 
-interface Operands {
-  input: View;
-  weight: View;
-  bias: View | null;
+interface Operands<T = Tensor> {
+  input: T;
+  weight: T;
+  bias: T | null;
 }
 
-function convolve(args: Operands & Settings, p: Primitives): View {
+function convolve(args: Operands<View> & Settings, p: Primitives): View {
   checkShapes(args, args);
   const { input, weight, bias } = args;
   const { sliding, toFeatures, toImage } = productsOf(weight, args, p);
@@ -133,7 +136,7 @@ function convolve(args: Operands & Settings, p: Primitives): View {
   return bias ? p.add(output, p.reshape(bias, [bias.shape[0], ...sizes.map(() => 1)])) : output;
 }
 
-function convolutionDtype({ input, weight, bias }: Arguments<typeof operands>): Dtype {
+function convolutionDtype({ input, weight, bias }: Operands): Dtype {
   const dtype = sharedDtype({ input, weight, bias });
   if (dtype === "bool") throw new Misuse("bool tensors cannot be convolved: cast them first");
   return dtype;
