@@ -48,7 +48,7 @@ test.each([
   ['torch.einsum("bij,kj->bik", a, b)', "operands[1]: float16 [5, 2] on cpu, from line 2"],
   ['torch.einsum("bij,bjk->bik", a, a)', '"j" has both sizes 2 and 3'],
   ["torch.cdist(a, b)", "x2: float16 [5, 2] on cpu, from line 2"],
-  ["a.allclose(b)", "input: float32 [4, 3, 2] on cpu, from line 1"],
+  ["a.isclose(b)", "input: float32 [4, 3, 2] on cpu, from line 1"],
   ["a.outer(b)", "vec2: float16 [5, 2] on cpu, from line 2"],
   ["a.index([b])", "indices[0]: float16 [5, 2] on cpu, from line 2"],
 ])("%s is refused before any op runs, and says why", async (call, detail) => {
