@@ -7,7 +7,7 @@ import type { Request, Sampler } from "./sampler";
 import type { PhiloxStream } from "./source";
 
 /** In (0, 1]. The roundings are explicit so that a float64 evaluation gives the same bits. */
-function unitSingle(word: View, p: Primitives): View {
+export function unitSingle(word: View, p: Primitives): View {
   return p.convert(p.add(p.mul(p.convert(word, "float32"), 2 ** -32), 2 ** -33), "float32");
 }
 

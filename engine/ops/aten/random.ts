@@ -8,6 +8,7 @@ import {
   type Shape,
 } from "../../../kernels/layout";
 import type { View } from "../../../kernels/primitives";
+import { drawBools, drawDropoutMask } from "../../random/bernoulli";
 import { cpuSampler } from "../../random/cpu-sampler";
 import { cudaSampler } from "../../random/cuda-sampler";
 import type { Request, Sampler } from "../../random/sampler";
@@ -15,7 +16,7 @@ import { Misuse } from "../call";
 import { defineOp } from "../definition";
 import type { Builder } from "../lowering/builder";
 import { allDims, expand, formatShape, permute } from "../lowering/views";
-import { dtype, float, ints, optional, string, tensor, withDefault } from "../parameters";
+import { bool, dtype, float, ints, optional, string, tensor, withDefault } from "../parameters";
 import { selfDtype } from "../promotion";
 
 type Distribution = (sampler: Sampler, request: Request) => View;
@@ -135,4 +136,46 @@ export const normalOfSize = defineOp({
   args: { mean: float, std: float, size: ints, dtype: optional(dtype) },
   dtype: (args, { defaultFloat }) => args.dtype ?? defaultFloat,
   lower: ({ mean, std, size }, p) => fill(layoutOfSize(size), normalWith(mean, std), p),
+});
+
+/** Bools in the order of the tensor's memory. `draw` gets their count, which is at least one. */
+function fillBools(target: Layout, draw: (count: number) => View, p: Builder): View {
+  const count = elementCount(target.shape);
+  if (count === 0) return expand(p.cast(false, "bool"), target.shape);
+  const order = memoryOrder(target);
+  return permute(p.reshape(draw(count), permute(target, order).shape), inverse(order));
+}
+
+function checkedChance(chance: number): number {
+  if (chance >= 0 && chance <= 1) return chance;
+  throw new Misuse(`p must be from 0 to 1, not ${chance}`);
+}
+
+export const bernoulli = defineOp({
+  name: "aten.bernoulli.p",
+  inPlace: ["aten.bernoulli_.float"],
+  args: { self: tensor, p: withDefault(float, 0.5) },
+  dtype: selfDtype,
+  lower({ self, p: chance }, p) {
+    checkedChance(chance);
+    const { stream } = p.generator();
+    return fillBools(self.argument, (count) => drawBools(stream, count, chance, p), p);
+  },
+});
+
+export const dropout = defineOp({
+  name: "aten.native_dropout.default",
+  args: { input: tensor, p: float, train: withDefault(bool, true) },
+  dtype: ({ input }) => [drawnDtype(input.dtype), "bool"],
+  lower({ input, p: dropped, train }, p) {
+    const kept = 1 - checkedChance(dropped);
+    if (!train) return [input, expand(p.cast(true, "bool"), input.shape)];
+    const { stream } = p.generator();
+    const draw = (count: number) =>
+      stream.algorithm === "philox"
+        ? drawDropoutMask(stream, count, kept, p)
+        : drawBools(stream, count, kept, p);
+    const mask = fillBools(input.argument, draw, p);
+    return [p.mul(p.mul(input, p.toFloat(mask)), kept === 0 ? 0 : 1 / kept), mask];
+  },
 });

@@ -1,7 +1,6 @@
 import { defaultDtypes } from "../runtime/default-dtypes";
-import { aten } from "../runtime/dispatch";
 import { literal } from "../runtime/elements";
-import { like, ofShape, tensorOptions } from "../runtime/factories";
+import { created, like, ofShape, TENSOR_OPTIONS, tensorOptions } from "../runtime/factories";
 import { bind, checkedShape } from "../runtime/options";
 import { dtypeOfItems, elementsFor, flattenData } from "../runtime/tensor-data";
 import type { Tensor } from "./tensor";
@@ -10,8 +9,12 @@ import type { Scalar, Shape, TensorData, TensorOptions } from "./types";
 /** A tensor of this data. Numbers give the default float dtype, and bigints the integer one. */
 export function tensor(data: TensorData, options?: TensorOptions): Tensor {
   const { shape, items } = flattenData(data);
-  const { dtype = dtypeOfItems(items), device = "cpu" } = tensorOptions("tensor", options);
-  return literal(elementsFor(dtype, items), { dtype, shape, device });
+  const {
+    dtype = dtypeOfItems(items),
+    device = "cpu",
+    requiresGrad = false,
+  } = tensorOptions("tensor", options);
+  return literal(elementsFor(dtype, items), { dtype, shape, device }).requiresGrad_(requiresGrad);
 }
 
 /** A tensor of zeros. */
@@ -29,11 +32,11 @@ export const empty = (shape: Shape, options?: TensorOptions): Tensor =>
 /** A tensor with one value everywhere. Its dtype follows as in `tensor`. */
 export function full(shape: Shape, fillValue: Scalar, options?: TensorOptions): Tensor {
   const size = checkedShape("full", shape);
-  const { dtype = dtypeOfItems(flattenData(fillValue).items), device } = tensorOptions(
+  const { dtype = dtypeOfItems(flattenData(fillValue).items), ...rest } = tensorOptions(
     "full",
     options,
   );
-  return aten("full.default", [size, fillValue], { dtype, device });
+  return created("full.default", [size, fillValue], { dtype, ...rest });
 }
 
 /** Zeros with the shape, dtype and device of `input`. */
@@ -50,7 +53,7 @@ export const emptyLike = (input: Tensor, options?: TensorOptions): Tensor =>
 
 /** One value everywhere, with the shape, dtype and device of `input`. */
 export const fullLike = (input: Tensor, fillValue: Scalar, options?: TensorOptions): Tensor =>
-  aten("full_like.default", [input, fillValue], tensorOptions("fullLike", options));
+  created("full_like.default", [input, fillValue], tensorOptions("fullLike", options));
 
 /**
  * The numbers from `start` up to but not including `end`; with one number, from 0 up to that.
@@ -63,25 +66,30 @@ export function arange(
   options?: TensorOptions,
 ): Tensor {
   type Range = TensorOptions & { end?: Scalar; step?: Scalar };
-  const given = bind<Range>("arange", [end, step, options], ["end", "step"], ["dtype", "device"]);
+  const given = bind<Range>("arange", [end, step, options], ["end", "step"], TENSOR_OPTIONS);
   const isWhole = [start, given.end ?? 0, given.step ?? 1].every(
     (bound) => typeof bound === "bigint" || Number.isInteger(bound),
   );
   // ATen's own choice is int64.
   const narrowed = isWhole && defaultDtypes.int !== "int64" ? defaultDtypes.int : undefined;
-  const kwargs = { dtype: given.dtype ?? narrowed, device: given.device };
+  const kwargs = {
+    dtype: given.dtype ?? narrowed,
+    device: given.device,
+    requiresGrad: given.requiresGrad,
+  };
   const bounds = given.end === undefined ? [0, start] : [start, given.end];
-  if (given.step !== undefined) return aten("arange.start_step", [...bounds, given.step], kwargs);
-  if (given.end !== undefined) return aten("arange.start", bounds, kwargs);
-  return aten("arange.default", [start], kwargs);
+  if (given.step !== undefined)
+    return created("arange.start_step", [...bounds, given.step], kwargs);
+  if (given.end !== undefined) return created("arange.start", bounds, kwargs);
+  return created("arange.default", [start], kwargs);
 }
 
 /** A matrix of `n` rows and `m` (or `n`) columns, with ones on its diagonal and zeros elsewhere. */
 export function eye(n: number, m?: number | TensorOptions, options?: TensorOptions): Tensor {
   type Columns = TensorOptions & { m?: number };
-  const { m: columns, ...kwargs } = bind<Columns>("eye", [m, options], ["m"], ["dtype", "device"]);
-  if (columns === undefined) return aten("eye.default", [n], kwargs);
-  return aten("eye.m", [n, columns], kwargs);
+  const { m: columns, ...kwargs } = bind<Columns>("eye", [m, options], ["m"], TENSOR_OPTIONS);
+  if (columns === undefined) return created("eye.default", [n], kwargs);
+  return created("eye.m", [n, columns], kwargs);
 }
 
 /** `steps` evenly spaced numbers from `start` to `end`, both included. */
@@ -96,7 +104,7 @@ export function linspace(
     "linspace",
     [steps, options],
     ["steps"],
-    ["dtype", "device"],
+    TENSOR_OPTIONS,
   );
-  return aten("linspace.default", [start, end, count], rest);
+  return created("linspace.default", [start, end, count], rest);
 }

@@ -1,9 +1,13 @@
 /** The module "tensor-sleuth", as a snippet imports it. */
+export * from "./autocast";
+export * from "./autograd";
 export * from "./creation";
 export * from "./defaults";
 export * from "./files";
+export * as nn from "./nn";
 export * from "./ops";
 export * from "./ops/unbound";
+export * as optim from "./optim";
 export * from "./random";
 export { float } from "./scalars";
 export { Tensor } from "./tensor";

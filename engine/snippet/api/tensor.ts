@@ -1,14 +1,21 @@
 import { inspect } from "node:util";
-import { handleOf, TensorClass } from "../runtime/handles";
+import { sameShape } from "../../../kernels/layout";
+import { edgeOf, stateOf } from "../autograd/graph";
+import { handleOf, shown, TensorClass } from "../runtime/handles";
 import { formatTensor } from "../runtime/printing";
 import * as conversions from "./conversions";
+import * as gradients from "./gradients";
 import * as inspection from "./inspection";
 import * as ops from "./ops";
 import * as methods from "./ops/methods";
 import type { Dtype, Shape } from "./types";
 
 /** Each of these takes a tensor first, and so is a method of it. */
-type Functions = typeof ops & typeof methods & typeof conversions & typeof inspection;
+type Functions = typeof ops &
+  typeof methods &
+  typeof conversions &
+  typeof inspection &
+  typeof gradients;
 
 /** A function without its first parameter. It may have two overloads. */
 type Method<F> = F extends {
@@ -36,6 +43,12 @@ export interface Tensor extends Methods {
   readonly T: Tensor;
   /** A view with the last two dimensions swapped. */
   readonly mT: Tensor;
+  /** Whether the ops on it are recorded for gradients. It can be set on a leaf. */
+  requiresGrad: boolean;
+  /** What `backward` has added up so far. Set it to null to start afresh. */
+  grad: Tensor | null;
+  /** False for the result of an op that was recorded for gradients. */
+  readonly isLeaf: boolean;
   /** The tensor as PyTorch prints it. */
   toString(): string;
 }
@@ -63,6 +76,7 @@ for (const [name, implementation] of Object.entries({
   ...methods,
   ...conversions,
   ...inspection,
+  ...gradients,
 })) {
   defineMethod(name, implementation);
 }
@@ -80,14 +94,35 @@ for (const property of ["shape", "dtype", "device"] as const) {
 
 const getters: Record<string, (tensor: Tensor) => unknown> = {
   ndim: inspection.dim,
+  requiresGrad: (tensor) => edgeOf(tensor) !== null,
+  grad: (tensor) => stateOf(tensor).grad,
+  isLeaf: (tensor) => !("node" in (edgeOf(tensor) ?? {})),
   T: (tensor) => tensor.permute([...tensor.shape.keys()].toReversed()),
   mT: (tensor) => tensor.transpose(-2, -1),
+};
+
+function setGrad(tensor: Tensor, grad: Tensor | null): void {
+  const { shape, dtype, device } = handleOf(grad ?? tensor);
+  if (!sameShape(shape, tensor.shape) || dtype !== tensor.dtype || device !== tensor.device) {
+    const wanted = `${tensor.dtype} of shape ${shown(tensor.shape)} on ${tensor.device}`;
+    throw new TypeError(`grad must be null or like its tensor: ${wanted}.`);
+  }
+  stateOf(tensor).grad = grad ?? null;
+}
+
+const setters: Record<string, (tensor: Tensor, value: never) => unknown> = {
+  requiresGrad: gradients.requiresGrad_,
+  grad: setGrad,
 };
 
 for (const [name, getter] of Object.entries(getters)) {
   Object.defineProperty(TensorClass.prototype, name, {
     get(this: Tensor) {
       return getter(this);
+    },
+    set(this: Tensor, value: never) {
+      if (!setters[name]) throw new TypeError(`A tensor's ${name} cannot be set.`);
+      setters[name](this, value);
     },
   });
 }

@@ -49,9 +49,11 @@ export type Index = number | bigint | string | null | Tensor | readonly TensorDa
 export interface TensorOptions {
   dtype?: Dtype;
   device?: Device;
+  /** Records the ops on the new tensor for gradients. */
+  requiresGrad?: boolean;
 }
 
-export interface ToOptions extends TensorOptions {
+export interface ToOptions extends Pick<TensorOptions, "dtype" | "device"> {
   /** Makes a new tensor even where nothing changes. */
   copy?: boolean;
 }

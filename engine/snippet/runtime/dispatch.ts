@@ -2,6 +2,11 @@
 import type { Tensor } from "../api/tensor";
 import { floatArgument, intArgument } from "../../trace/arguments";
 import type { Argument } from "../../trace/events";
+import { forwardFrames } from "../autograd/modes";
+import type { Call } from "../autograd/nodes";
+import { autocastArguments } from "../autograd/precision";
+import { recordOp } from "../autograd/recording";
+import { parseName } from "../autograd/table";
 import { ask } from "./engine";
 import { userFrames } from "./frames";
 import { FloatScalar, handleOf, isTensor, shown, tensorFor } from "./handles";
@@ -55,24 +60,31 @@ function decodeScalar(scalar: Argument | undefined): Returned["scalar"] {
   return "int" in scalar ? BigInt(scalar.int) : undefined;
 }
 
-/** Runs one ATen overload, such as "aten.add.Tensor", in the engine. */
-export function dispatch(
-  name: string,
-  args: readonly OpArgument[],
-  kwargs: Keywords = {},
-): Returned {
+function send(name: string, { args, kwargs, frames }: Call): Returned {
   const inputs = new Map<number, Tensor>();
   const keywords = Object.entries(kwargs).filter(([, argument]) => argument !== undefined);
   const { outputs, scalar } = ask("op", {
     name,
     args: args.map((argument) => encode(argument, name, inputs)),
     kwargs: Object.fromEntries(keywords.map(([key, given]) => [key, encode(given, name, inputs)])),
-    frames: userFrames(),
+    frames,
   }).body;
   return {
     outputs: outputs.map((handle) => handle && tensorFor(handle, inputs.get(handle.id))),
     scalar: decodeScalar(scalar),
   };
+}
+
+/** Runs one ATen overload, such as "aten.add.Tensor": through autocast, autograd and the engine. */
+export function dispatch(
+  name: string,
+  args: readonly OpArgument[],
+  kwargs: Keywords = {},
+): Returned {
+  const op = parseName(name);
+  const cast = op.isInPlace ? null : autocastArguments(op.op, args, kwargs);
+  const call = { ...op, args: cast ?? args, kwargs, frames: forwardFrames.current ?? userFrames() };
+  return recordOp(call, () => send(name, call));
 }
 
 /** Dispatches an overload that returns one tensor. Its name is given without "aten.". */

@@ -2,23 +2,34 @@
 import type { Tensor } from "../api/tensor";
 import type { Shape, TensorOptions } from "../api/types";
 import type { Device } from "../messages";
-import { aten } from "./dispatch";
+import { aten, type OpArgument } from "./dispatch";
 import { bind, checkedShape } from "./options";
+
+export const TENSOR_OPTIONS = ["dtype", "device", "requiresGrad"] as const;
 
 export function tensorOptions(
   name: string,
   options: unknown,
-): Pick<TensorOptions, "dtype"> & { device?: Device } {
-  return bind(name, [options], [], ["dtype", "device"]);
+): Omit<TensorOptions, "device"> & { device?: Device } {
+  return bind(name, [options], [], TENSOR_OPTIONS);
+}
+
+/** Dispatches an overload that makes a tensor, which may be a leaf that requires a gradient. */
+export function created(
+  overload: string,
+  args: readonly OpArgument[],
+  { requiresGrad, ...kwargs }: TensorOptions,
+): Tensor {
+  return aten(overload, args, kwargs).requiresGrad_(requiresGrad ?? false);
 }
 
 /** For overloads such as "zeros.default". */
 export function ofShape(overload: string, shape: Shape, options?: TensorOptions): Tensor {
   const [name] = overload.split(".");
-  return aten(overload, [checkedShape(name, shape)], tensorOptions(name, options));
+  return created(overload, [checkedShape(name, shape)], tensorOptions(name, options));
 }
 
 /** For `zeros_like` and its kin, given "zeros". */
 export function like(name: string, input: Tensor, options?: TensorOptions): Tensor {
-  return aten(`${name}_like.default`, [input], tensorOptions(`${name}Like`, options));
+  return created(`${name}_like.default`, [input], tensorOptions(`${name}Like`, options));
 }

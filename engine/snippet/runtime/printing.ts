@@ -3,6 +3,7 @@ import { isFloat } from "../../../kernels/dtype";
 import type { Element } from "../../../kernels/elements";
 import { elementCount } from "../../../kernels/layout";
 import type { Tensor } from "../api/tensor";
+import { gradientSuffixes } from "../autograd/graph";
 import type { Handle } from "../messages";
 import { defaultDtypes } from "./default-dtypes";
 import { readElements } from "./elements";
@@ -109,7 +110,7 @@ export function formatTensor(tensor: Tensor): string {
   let text = OPENING + (handle.shape.includes(0) ? "[]" : formatValues(tensor));
   // PyTorch counts the last line of the values as two columns longer than it is.
   let column = text.length - text.lastIndexOf("\n") + 1;
-  for (const suffix of suffixesOf(handle)) {
+  for (const suffix of [...suffixesOf(handle), ...gradientSuffixes(tensor)]) {
     const fits = column + 2 + suffix.length <= LINE_WIDTH;
     text += fits ? `, ${suffix}` : `,\n${" ".repeat(OPENING.length)}${suffix}`;
     column = (fits ? column + 2 : OPENING.length) + suffix.length;

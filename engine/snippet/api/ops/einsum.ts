@@ -1,5 +1,6 @@
 import { elementCount } from "../../../../kernels/layout";
 import { handleOf, shown } from "../../runtime/handles";
+import { autocastAs } from "../../autograd/precision";
 import { refuse, requireAlike } from "../../runtime/refusal";
 import type { Tensor } from "../tensor";
 
@@ -118,6 +119,10 @@ export function einsum(equation: string, ...operands: Tensor[] | [readonly Tenso
   if (typeof equation !== "string" || tensors.length === 0) {
     throw new TypeError('einsum takes an equation such as "ij,jk->ik", and then its tensors.');
   }
+  return autocastAs("einsum", tensors, (cast) => sumOfProducts(equation, cast));
+}
+
+function sumOfProducts(equation: string, tensors: Tensor[]): Tensor {
   const { inputs, output } = parse(equation, tensors);
   const sums = inputs.some(({ labels }) => labels.some((label) => !output.includes(label)));
   if (sums) requireAlike("einsum.default", { operands: tensors });

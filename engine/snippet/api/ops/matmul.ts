@@ -4,7 +4,6 @@ import { aten, type Keywords } from "../../runtime/dispatch";
 import { handleOf } from "../../runtime/handles";
 import { bind } from "../../runtime/options";
 import { refuse, requireAlike } from "../../runtime/refusal";
-import { autocastAs } from "../../autograd/precision";
 import { atenOut, withOut } from "../../runtime/signatures";
 import type { Tensor } from "../tensor";
 import type { AddmmOptions, OutOptions, Shape } from "../types";

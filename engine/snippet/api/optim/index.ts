@@ -1,0 +1,4 @@
+/** `torch.optim`. */
+export * from "./adam";
+export * from "./optimizer";
+export * from "./sgd";
