@@ -33,6 +33,7 @@ export async function runTwins(
     "from torch import nn, optim",
     "import torch.nn.functional as F",
     "true, false, null, Infinity = True, False, None, float('inf')",
+    python,
     "def report(f):",
     "    torch.manual_seed(3)",
     "    print(json.dumps([[str(t.dtype)[6:], t.shape, t.flatten().tolist()] for t in run(f)]))",

@@ -1,6 +1,5 @@
-import type { Tensor } from "../../api/tensor";
-import { aten, dispatch } from "../../runtime/dispatch";
-import { type Formulas, joint, numberOf, unary } from "../formula";
+import { aten } from "../../runtime/dispatch";
+import { type Formulas, numberOf, unary } from "../formula";
 
 /** Its backward op takes the gradient, one saved tensor, and the forward op's other arguments. */
 function throughOp(name: string, saved: "self" | "result", defaults: Record<string, number> = {}) {
@@ -20,7 +19,6 @@ function softmaxKind(name: string) {
 
 export const activations: Formulas = {
   relu: unary(({ g, result }) => aten("threshold_backward.default", [g, result, 0])),
-  threshold: throughOp("threshold", "self", { threshold: 0 }),
   sigmoid: throughOp("sigmoid", "result"),
   tanh: throughOp("tanh", "result"),
   silu: throughOp("silu", "self"),
@@ -28,8 +26,6 @@ export const activations: Formulas = {
   hardsigmoid: throughOp("hardsigmoid", "self"),
   hardswish: throughOp("hardswish", "self"),
   hardtanh: throughOp("hardtanh", "self", { min_val: -1, max_val: 1 }),
-  hardshrink: throughOp("hardshrink", "self", { lambd: 0.5 }),
-  softshrink: throughOp("softshrink", "self", { lambd: 0.5 }),
   softplus: throughOp("softplus", "self", { beta: 1, threshold: 20 }),
   glu: throughOp("glu", "self", { dim: -1 }),
   gelu: unary(({ g, self, approximate }) =>
@@ -45,17 +41,9 @@ export const activations: Formulas = {
       aten("elu_backward.default", [g, alpha, scale, input_scale, false, self]),
     "alpha scale input_scale",
   ),
-  celu: unary(
-    ({ g, self, alpha = 1 }) =>
-      aten("elu_backward.default", [g, alpha, 1, 1 / numberOf(alpha), false, self]),
-    "alpha",
-  ),
   log_sigmoid_forward: unary(({ g, self, results }) =>
     aten("log_sigmoid_backward.default", [g, self, results[1] ?? self]),
   ),
-  _prelu_kernel: joint("self weight", ["self", "weight"], ({ g, self, weight }) => {
-    return dispatch("aten._prelu_kernel_backward.default", [g, self, weight as Tensor]).outputs;
-  }),
   _softmax: softmaxKind("_softmax"),
   _safe_softmax: softmaxKind("_softmax"),
   _log_softmax: softmaxKind("_log_softmax"),
