@@ -43,6 +43,9 @@ export class NotSupported extends Error {
   }
 }
 
+/** The op would have to draw random numbers, and there is no generator to draw them from. */
+export class NoGenerator extends Error {}
+
 export function isTensorArgument(argument: CallArgument | undefined): argument is TensorArgument {
   return typeof argument === "object" && argument !== null && !Array.isArray(argument);
 }

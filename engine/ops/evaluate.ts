@@ -3,7 +3,7 @@ import { decode, denseTensor, type HostTensor } from "../../kernels/elements";
 import { elementCount, isContiguous } from "../../kernels/layout";
 import type { Backend, Node, View } from "../../kernels/primitives";
 import type { RandomSource } from "../random/source";
-import { type Call, Misuse } from "./call";
+import { type Call, Misuse, NoGenerator } from "./call";
 import { primitives } from "./lowering/builder";
 import { castTo } from "./lowering/casts";
 import { copyOf } from "./lowering/structure";
@@ -19,9 +19,6 @@ export interface EvaluateOptions {
   /** Gives the generator in its state before the op, afresh at each call. */
   generator?: () => RandomSource;
 }
-
-/** A random op was evaluated outside a snippet. */
-export class NoGenerator extends Error {}
 
 /** Stops a lowering that needs a value which has not been computed yet. */
 class MeasurementNeeded extends Error {

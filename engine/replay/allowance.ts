@@ -21,6 +21,7 @@ import { primitives } from "../ops/lowering/builder";
 import { type Input, viewOf } from "../ops/lowering/casts";
 import { mapNode } from "../ops/lowering/elementwise";
 import { copyOf } from "../ops/lowering/structure";
+import { isUnrounded } from "../ops/lowering/unrounded";
 import { unspecifiedIn } from "../ops/lowering/unspecified";
 import { expand } from "../ops/lowering/views";
 
@@ -92,6 +93,8 @@ function swing(value: View, x: View, bound: View, apply: (moved: View) => View):
 class BoundBuilder {
   private readonly bounds = new Map<Node, Node>();
   private readonly accumulator: FloatDtype;
+  /** What the node in hand may be rounded to. */
+  private storage: FloatDtype = "float64";
 
   constructor(private readonly arithmetic: Arithmetic) {
     this.accumulator = arithmetic.storage === "float64" ? "float64" : "float32";
@@ -103,6 +106,7 @@ class BoundBuilder {
   }
 
   add(node: Node): void {
+    this.storage = isUnrounded(node) ? this.accumulator : this.arithmetic.storage;
     const open = unspecifiedIn(node);
     const bound = total(this.settled(node), open ? unboundedWhere(open) : null);
     if (bound) this.bounds.set(node, copyOf(expand(bound, node.shape)).node);
@@ -127,8 +131,8 @@ class BoundBuilder {
   /** `count` roundings in the accumulator, and one to the storage dtype if that is narrower. */
   private rounding(value: View, count: number): Bound {
     if (count === 0) return null;
-    const storage = floatFormats[this.arithmetic.storage];
-    const narrowing = this.arithmetic.storage === this.accumulator ? 0 : ulp(storage, 1) / 2;
+    const storage = floatFormats[this.storage];
+    const narrowing = this.storage === this.accumulator ? 0 : ulp(storage, 1) / 2;
     const least = (count * ulp(floatFormats[this.accumulator], 0) + ulp(storage, 0)) / 2;
     return p.add(p.mul(p.abs(value), count * this.roundoff + narrowing), least);
   }
@@ -194,7 +198,7 @@ class BoundBuilder {
 
   /** Some kernels round a number argument to the tensor's dtype before they use it. */
   private constantBound(value: number): Bound {
-    const errors = [this.arithmetic.storage, this.accumulator]
+    const errors = [this.storage, this.accumulator]
       .map((dtype) => Math.abs(roundToFormat(floatFormats[dtype], value) - value))
       .filter((error) => error > 0 && error < Infinity);
     return errors.length === 0 ? null : p.toFloat(Math.max(...errors));

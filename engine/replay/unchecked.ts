@@ -1,5 +1,4 @@
-import { Misuse, NotSupported } from "../ops/call";
-import { NoGenerator } from "../ops/evaluate";
+import { Misuse, NoGenerator, NotSupported } from "../ops/call";
 import { opTable } from "../ops/table";
 import type { Check, UncheckedReason } from "../protocol";
 import { BytesMissing } from "../trace/tensor-reader";

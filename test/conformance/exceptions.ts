@@ -3,7 +3,8 @@ export interface Exception {
   op: RegExp;
   /** Matched against the dtypes of the op's inputs and results, joined by spaces. */
   dtype?: RegExp;
-  lane?: string;
+  /** Matched against the check's note. */
+  note?: RegExp;
   /**
    * `pytorch`: its result is inaccurate, so `diverged` with `off: "recorded"` is the right verdict.
    * `engine`: a limit of ours, which counts against the share that passes.
@@ -32,10 +33,10 @@ export const exceptions: Exception[] = [
     cause: "nll_loss2d sums its losses and weights in 16 bits on the CPU",
   },
   {
-    op: /^aten\.hardsigmoid_backward\./,
+    op: /^aten\.hard(sigmoid|swish)(_|_backward)?\./,
     dtype: /float64/,
     blame: "pytorch",
-    cause: "hardsigmoid_backward multiplies by a float32 sixth, also in float64",
+    cause: "hardsigmoid and hardswish multiply by a float32 sixth, also in float64",
   },
   {
     op: /^aten\.(convolution(_backward)?|col2im)\./,
@@ -44,7 +45,7 @@ export const exceptions: Exception[] = [
     cause: "col2im, behind transposed convolution and input gradients, adds windows in 16 bits",
   },
   {
-    op: /^aten\.(_adaptive_avg_pool3d(_backward)?|max_pool2d_with_indices_backward)\./,
+    op: /^aten\.(_adaptive_avg_pool(3d|[23]d_backward)|max_pool[23]d_with_indices_backward)\./,
     dtype: /float16/,
     blame: "pytorch",
     cause: "these pooling kernels add in 16 bits",
@@ -72,5 +73,19 @@ export const exceptions: Exception[] = [
     dtype: /float16/,
     blame: "pytorch",
     cause: "fused SGD on the CPU leaves 16-bit parameters unchanged, but for the last few elements",
+  },
+  {
+    op: /^aten\.(cumsum|scatter_add|scatter_reduce|index_add)_?\./,
+    dtype: /float16/,
+    blame: "pytorch",
+    cause: "its scans on CUDA and its scattered sums keep a 16-bit running total",
+  },
+  {
+    op: /^aten\.(remainder|fmod|floor_divide|div)_?\./,
+    dtype: /^u?int\d+$/,
+    note: /division by zero/,
+    blame: "engine",
+    cause:
+      "an integer divided by zero is unchecked: the CPU raises, and CUDA's result is undefined",
   },
 ];

@@ -5,7 +5,7 @@ import type { Lane } from "../../engine/lanes/lane";
 import { opTable } from "../../engine/ops/table";
 import type { Check } from "../../engine/protocol";
 import { checkOp, type OpOutcome } from "../../engine/replay/check-op";
-import { distance } from "../../engine/replay/compare";
+import { ulpsFrom } from "../../engine/replay/compare";
 import { versionsUnder } from "../../engine/trace/tensor-reader";
 import type { Op } from "../../engine/trace/trace";
 import type { TraceFolder } from "../../engine/trace/trace-folder";
@@ -74,6 +74,7 @@ function fingerprint(folder: TraceFolder, op: Op): string {
 /** Out of scope, rather than failed: no lane is meant to give a verdict on these. */
 function isOutOfScope(op: Op, lane: string, { reason, note }: Check): boolean {
   if (reason === "random" || reason === "uninitialized" || reason === "did not finish") return true;
+  if (op.results.length === 0 && op.scalar === undefined) return true;
   const tensors = [...op.inputs, ...op.results];
   if (tensors.some(({ dtype, kind }) => kind || !isDtype(dtype))) return true;
   return lane === "webgpu" && reason === "dtype not supported" && /float64/.test(note ?? "");
@@ -88,9 +89,9 @@ function worstElement({ recorded, lanes }: OpOutcome, lane: string): string {
     ];
     if (!sides.every(Boolean)) return [];
     const [theirs, ours, exact] = sides.map((side) => Array.from(valuesOf(side!)));
-    const gaps = theirs.map((value, i) => distance(value, ours[i]));
+    const gaps = theirs.map((value, i) => ulpsFrom(ours[i], value, tensor!.dtype));
     const i = gaps.reduce((best, gap, at) => (gap > gaps[best] ? at : best), 0);
-    const text = `result ${slot}[${i}]: PyTorch ${theirs[i]}, lane ${ours[i]}, reference ${exact[i]}`;
+    const text = `result ${slot}[${i}]: PyTorch ${theirs[i]}, lane ${ours[i]}, reference ${exact[i]} (${gaps[i].toPrecision(3)} ULPs)`;
     return gaps[i] > 0 ? [text] : [];
   });
   return candidates.join("; ");
@@ -103,7 +104,7 @@ function countFailure(tally: Tally, folder: TraceFolder, op: Op, outcome: OpOutc
     (exception) =>
       exception.op.test(op.name) &&
       (exception.dtype?.test(dtypes) ?? true) &&
-      (exception.lane ?? lane) === lane &&
+      (exception.note?.test(check.note ?? "") ?? true) &&
       (exception.blame === "engine" || check.off === "recorded"),
   );
   count(tally.verdicts, `${lane} ${known?.blame === "pytorch" ? "pytorch" : "failed"}`);

@@ -1,7 +1,7 @@
 /** The fused kernels behind `scaled_dot_product_attention`. Their further outputs are vendors' own. */
 import type { Dtype } from "../../../kernels/dtype";
 import type { View } from "../../../kernels/primitives";
-import { NotSupported } from "../call";
+import { NoGenerator } from "../call";
 import { defineOp } from "../definition";
 import { attend, type Attention, attentionGradients } from "../lowering/attention";
 import type { Primitives } from "../lowering/builder";
@@ -39,7 +39,7 @@ const EFFICIENT_ALIGNMENT = 32;
 
 function attentionOf(args: Shared, bias: View | null, diagonal = 0): Attention {
   if (args.dropout_p > 0) {
-    throw new NotSupported("op", "Dropout inside fused attention is never drawn again.");
+    throw new NoGenerator("Dropout inside fused attention is never drawn again.");
   }
   return { ...args, bias, diagonal: args.is_causal ? diagonal : null };
 }

@@ -42,6 +42,7 @@ const powerShortcuts = new Map<number, (x: View, p: Builder) => View>([
   [0.5, (x, p) => rootOf(x, p.sqrt(x), p)],
   [-0.5, (x, p) => rootOf(x, p.div(1, p.sqrt(x)), p)],
   [-1, (x, p) => p.div(1, x)],
+  [-2, (x, p) => p.div(1, p.mul(x, x))],
 ]);
 
 export const pow = defineOp({

@@ -35,7 +35,7 @@ export const primitiveFunctions = floatFunctions.map((name) =>
     : defineFunction(name, asFloat, (x, p) => p[name](x)),
 );
 
-export const abs = defineFunction("abs", asNumber, (x, p) => p.abs(x));
+export const abs = defineFunction("abs", selfDtype, (x, p) => p.abs(x));
 
 export const signs = ["sign", "sgn"].map((name) =>
   defineFunction(name, selfDtype, (x, p) => p.sub(p.gt(x, 0), p.lt(x, 0))),

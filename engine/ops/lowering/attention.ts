@@ -1,11 +1,9 @@
-/**
- * Attention over [batch, heads, positions, width]. Fused kernels round the probabilities to a
- * 16-bit dtype before the second product, which the allowance grants to every step.
- */
+/** Fused attention over [batch, heads, positions, width]. */
 import type { View } from "../../../kernels/primitives";
 import { Misuse } from "../call";
 import type { Primitives } from "./builder";
 import { safeSoftmaxOf } from "./softmax";
+import { unrounded } from "./unrounded";
 import { expand, formatShape, squeeze, transpose, unsqueeze } from "./views";
 
 export interface Attention {
@@ -50,10 +48,22 @@ function scoresOf(given: Attention, p: Primitives): View {
   return p.where(p.gt(p.iota(key.shape[2]), lastSeen), -Infinity, scores);
 }
 
+/**
+ * The kernels work out the probabilities in float32, and round them for the second product. They do
+ * that before they normalise, so in ratio to the sum each is off by up to two roundings.
+ */
+function rounded(probabilities: View, given: Attention, p: Primitives): View {
+  const wide = unrounded(probabilities, [given.query, given.key, given.bias]);
+  return p.mul(p.mul(wide, 1), 1);
+}
+
 /** `logSumExp` and `isMasked`, which marks the queries that see no key, keep a last size of 1. */
 export function attend(given: Attention, p: Primitives) {
   const { probabilities, logSumExp, isMasked } = safeSoftmaxOf(scoresOf(given, p), -1, p);
-  const output = p.matmul(probabilities, perQueryHead(given.value, given.query, p));
+  const output = p.matmul(
+    rounded(probabilities, given, p),
+    perQueryHead(given.value, given.query, p),
+  );
   return { output, logSumExp, isMasked };
 }
 
@@ -65,7 +75,8 @@ export function attentionGradients(
 ): View[] {
   const { query, key, value } = given;
   const scores = scoresOf(given, p);
-  const probabilities = p.where(p.eq(scores, -Infinity), 0, p.exp(p.sub(scores, logSumExp)));
+  const exact = p.where(p.eq(scores, -Infinity), 0, p.exp(p.sub(scores, logSumExp)));
+  const probabilities = rounded(exact, given, p);
   const ofProbabilities = p.matmulTransposed(grad, perQueryHead(value, query, p));
   const ofScores = p.mul(probabilities, p.sub(ofProbabilities, p.sum(p.mul(grad, output), -1)));
   const ofProducts = p.mul(ofScores, scaleOf(given));

@@ -24,8 +24,9 @@ export function safeSoftmaxOf(x: View, dim: number, p: Primitives) {
   return { probabilities: p.div(weights, total), logSumExp: p.add(shift, p.log(total)), isMasked };
 }
 
+/** CUDA multiplies this out. The product by 1 puts that rounding into the allowance. */
 export function softmaxGradient(grad: View, output: View, dim: number, p: Primitives): View {
-  return p.mul(output, p.sub(grad, p.sum(p.mul(grad, output), dim)));
+  return p.mul(output, p.sub(p.mul(grad, 1), p.sum(p.mul(grad, output), dim)));
 }
 
 /** Type 0 masks pairs of positions, type 1 each batch's keys, and type 2 has the scores' shape. */
