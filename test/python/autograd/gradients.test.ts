@@ -67,6 +67,9 @@ const cases: Twin[] = [
     F.binaryCrossEntropyWithLogits(a, b, { posWeight: v.detach() }); F.mseLoss(a, v)
     after(a.mul(2), "select", 0, 1, "mul_", v); after(a.mul(2).t(), "narrow", 0, 1, 2, "copy_", b.sum(1))
     after(a.detach().clone(), "select", 0, 1, "add_", v); after(a.mul(2).view([12]), "narrow", 0, 2, 5, "sigmoid_")
+    a.erfinv(); a.logit(); a.deg2rad(); a.rad2deg(); a.trace(); a.take(i); a.kthvalue(2, 1)[0]; a.xlogy(v)
+    a.sinc(); a.logaddexp2(v); a.maskedScatter(a.gt(b), b)
+    v.addbmm(x.select(0, 0).mT, x.select(0, 1))
     a.mul(b).t_().exp(); a.mul(b).select(0, 0).mul_(v).sin()`),
   ["a.index([i, '1:4:2'])", "a[i, 1:4:2]"],
 ];

@@ -152,6 +152,10 @@ export const arithmetic: Formulas = {
     self: ({ g, self, other }) => g.div((other as Tensor).sub(self).exp().add(1)),
     other: ({ g, self, other }) => g.div(self.sub(other).exp().add(1)),
   }),
+  logaddexp2: formula("self other", {
+    self: ({ g, self, other }) => g.div((other as Tensor).sub(self).exp2().add(1)),
+    other: ({ g, self, other }) => g.div(self.sub(other).exp2().add(1)),
+  }),
   copysign: formula("self other", {
     self: ({ g, self, result }) => g.mul(only(self.ne(0), result.div(self))),
     other: none,

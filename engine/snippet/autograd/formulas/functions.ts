@@ -20,6 +20,9 @@ export const functions: Formulas = {
   log10: unary(({ g, self }) => g.div(self.mul(Math.LN10))),
   log1p: unary(({ g, self }) => g.div(self.add(1))),
   sin: unary(({ g, self }) => g.mul(self.cos())),
+  sinc: unary(({ g, self, result }) =>
+    only(self.ne(0), g.mul(self.mul(Math.PI).cos().sub(result).div(self))),
+  ),
   cos: unary(({ g, self }) => g.mul(self.sin().neg())),
   tan: unary(({ g, result }) => g.mul(square(result).add(1))),
   asin: unary(({ g, self }) => g.mul(oneMinusSquare(self).rsqrt())),

@@ -68,6 +68,11 @@ export const indexing: Formulas = {
     self: ({ g, mask }) => g.maskedFill(mask, 0),
     value: ({ g, mask }) => only(mask, g).sum(),
   }),
+  masked_scatter: formula("self mask source", {
+    self: ({ g, mask }) => g.maskedFill(mask, 0),
+    source: ({ g, mask, source }) =>
+      aten("masked_scatter_backward.default", [g, mask, source.shape]),
+  }),
   masked_select: unary(({ g, self, mask }) => {
     const shape = self.eq(0).logicalAnd(mask).shape;
     return aten("index_put.default", [zeros(shape, g), [mask.expand(shape)], g]);
