@@ -75,10 +75,11 @@ export const exceptions: Exception[] = [
     cause: "fused SGD on the CPU leaves 16-bit parameters unchanged, but for the last few elements",
   },
   {
-    op: /^aten\.(cumsum|scatter_add|scatter_reduce|index_add)_?\./,
+    op: /^aten\.(cumsum|scatter_add|scatter_reduce|index_add|embedding_dense_backward|nansum)_?\./,
     dtype: /float16/,
     blame: "pytorch",
-    cause: "its scans on CUDA and its scattered sums keep a 16-bit running total",
+    cause:
+      "its scans on CUDA, its scattered sums and nansum over separate dimensions keep a 16-bit running total",
   },
   {
     op: /^aten\.(remainder|fmod|floor_divide|div)_?\./,
@@ -87,5 +88,11 @@ export const exceptions: Exception[] = [
     blame: "engine",
     cause:
       "an integer divided by zero is unchecked: the CPU raises, and CUDA's result is undefined",
+  },
+  {
+    op: /^aten\.(fmod|remainder)_?\./,
+    dtype: /^bfloat16$/,
+    blame: "pytorch",
+    cause: "its vectorised fmod on the CPU gives NaN where the quotient would overflow",
   },
 ];

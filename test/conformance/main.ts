@@ -71,11 +71,15 @@ async function runAll(): Promise<void> {
   const total = emptyTally();
   const waiting = Array.from({ length: Number(options.shards) }, (_, shard) => shard);
   const work = async () => {
-    while (waiting.length > 0) addTally(total, await forkShard(waiting.shift()!));
+    while (waiting.length > 0) {
+      const shard = waiting.shift()!;
+      addTally(total, await forkShard(shard));
+      console.log(`Shard ${shard} is done.`);
+      if (options.json) fs.writeFileSync(options.json, JSON.stringify(total, null, 1));
+    }
   };
   await Promise.all(Array.from({ length: Number(options.jobs) }, work));
   console.log(summaryText(total));
-  if (options.json) fs.writeFileSync(options.json, JSON.stringify(total, null, 1));
   process.exitCode = passes(total) ? 0 : 1;
 }
 

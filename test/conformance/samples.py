@@ -2,13 +2,13 @@
 
 import argparse
 import contextlib
+import itertools
 import random
 import re
 import sys
 import types
 import unittest
 import warnings
-import zlib
 
 import torch
 from torch.utils._python_dispatch import _disable_current_modes as unrecorded
@@ -124,13 +124,14 @@ def main():
     torch.backends.cudnn.allow_tf32 = False
     with unrecorded():
         entries = load_entries()
+    turns = itertools.count()
     for entry in entries:
         name = full_name(entry)
-        is_mine = zlib.crc32(name.encode()) % options.shards == options.shard
-        if not is_mine or SKIPPED.search(name) or not options.entries.search(name):
+        if SKIPPED.search(name) or not options.entries.search(name):
             continue
         for dtype in (getattr(torch, dtype_name) for dtype_name in options.dtypes):
-            if dtype in entry.supported_dtypes(options.device):
+            is_mine = next(turns) % options.shards == options.shard
+            if is_mine and dtype in entry.supported_dtypes(options.device):
                 run_entry(entry, dtype, options)
 
 

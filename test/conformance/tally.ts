@@ -91,8 +91,9 @@ function worstElement({ recorded, lanes }: OpOutcome, lane: string): string {
     const [theirs, ours, exact] = sides.map((side) => Array.from(valuesOf(side!)));
     const gaps = theirs.map((value, i) => ulpsFrom(ours[i], value, tensor!.dtype));
     const i = gaps.reduce((best, gap, at) => (gap > gaps[best] ? at : best), 0);
+    if (!(gaps[i] > 0)) return [];
     const text = `result ${slot}[${i}]: PyTorch ${theirs[i]}, lane ${ours[i]}, reference ${exact[i]} (${gaps[i].toPrecision(3)} ULPs)`;
-    return gaps[i] > 0 ? [text] : [];
+    return [text];
   });
   return candidates.join("; ");
 }

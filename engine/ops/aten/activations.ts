@@ -8,7 +8,7 @@ import { clamped } from "../lowering/formulas";
 import { floatSelf, gradientDtype, refuseBool, storedOperand } from "../lowering/operands";
 import { unspecifiedWhere } from "../lowering/unspecified";
 import { bool, float, scalar, tensor, withDefault } from "../parameters";
-import { requireFloat, resultType, sharedDtype } from "../promotion";
+import { floatResultType, requireFloat, resultType, sharedDtype } from "../promotion";
 
 const backward = { grad_output: tensor, self: tensor };
 
@@ -192,6 +192,6 @@ export const shrinkBackward = defineOp({
 export const dropoutBackward = defineOp({
   name: "aten.native_dropout_backward.default",
   args: { grad_output: tensor, mask: tensor, scale: float },
-  dtype: ({ grad_output }) => requireFloat(grad_output.dtype),
-  lower: ({ grad_output, mask, scale }, p) => p.mul(p.mul(grad_output, mask), scale),
+  dtype: ({ grad_output }, defaults) => floatResultType([grad_output], defaults),
+  lower: ({ grad_output, mask, scale }, p) => p.mul(p.mul(p.toFloat(grad_output), mask), scale),
 });

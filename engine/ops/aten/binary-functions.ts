@@ -37,7 +37,8 @@ function rootOf(x: View, root: View, p: Builder): View {
 /** PyTorch's own shortcuts. */
 const powerShortcuts = new Map<number, (x: View, p: Builder) => View>([
   [1, (x) => x],
-  [2, (x, p) => p.mul(x, x)],
+  // CUDA's foreach kernel calls powf all the same. The product by 1 allows for its error.
+  [2, (x, p) => p.mul(p.mul(x, x), 1)],
   [3, (x, p) => p.mul(p.mul(x, x), x)],
   [0.5, (x, p) => rootOf(x, p.sqrt(x), p)],
   [-0.5, (x, p) => rootOf(x, p.div(1, p.sqrt(x)), p)],

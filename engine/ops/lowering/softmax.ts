@@ -24,9 +24,10 @@ export function safeSoftmaxOf(x: View, dim: number, p: Primitives) {
   return { probabilities: p.div(weights, total), logSumExp: p.add(shift, p.log(total)), isMasked };
 }
 
-/** CUDA multiplies this out. The product by 1 puts that rounding into the allowance. */
+/** Multiplied out, as CUDA computes it. */
 export function softmaxGradient(grad: View, output: View, dim: number, p: Primitives): View {
-  return p.mul(output, p.sub(p.mul(grad, 1), p.sum(p.mul(grad, output), dim)));
+  const weighted = p.mul(grad, output);
+  return p.sub(weighted, p.mul(output, p.sum(weighted, dim)));
 }
 
 /** Type 0 masks pairs of positions, type 1 each batch's keys, and type 2 has the scores' shape. */
