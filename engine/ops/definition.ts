@@ -30,6 +30,8 @@ export interface ComputedOp<P extends Parameters = Parameters> extends Overloads
   kind: "computed";
   /** Overloads that write to further keyword arguments, one for each output. */
   out?: readonly string[];
+  /** Where the call names no `dtype`, it computes in that of `out`. */
+  outSetsDtype?: boolean;
   /** Its tensors may be on different devices, as in a copy. */
   mixesDevices?: boolean;
   /** `values` is the default. A `scalar` is a number or bool; `empty` gives `uninitialized`. */

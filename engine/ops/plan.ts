@@ -106,6 +106,10 @@ function planComputed(
   options: PlanOptions,
 ): Plan {
   const args = bindArguments(definition.args, call);
+  const targets = targetsOf(overload, call);
+  if (definition.outSetsDtype && overload.form === "out" && !args.dtype) {
+    Object.assign(args, { dtype: engineDtype(targets[0].dtype) });
+  }
   const resultDtypes = [definition.dtype(args, call)].flat();
   const requirements: Plan["requirements"] = [];
   const context: LoweringContext = {
@@ -119,7 +123,6 @@ function planComputed(
   const p: Builder = Object.assign(Object.create(primitives[float]) as Builder, context);
   const { outputs, writes } = normalise(definition.lower(args, p));
 
-  const targets = targetsOf(overload, call);
   const results = [outputs].flat().flatMap((value, position): PlannedResult[] => {
     if (!value) return [];
     const dtype = resultDtypes[position] ?? resultDtypes[0];

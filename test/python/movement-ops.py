@@ -83,3 +83,20 @@ torch.full((2,), -1, dtype=torch.uint8)
 torch.full((1,), 1e9, dtype=torch.float16)
 torch.full((1,), 1e3, dtype=torch.float8_e4m3fn)
 torch.tensor([448, 464, 465, inf, nan]).to(torch.float8_e4m3fn)
+
+halves = (cube * 100).half()
+for total in [torch.sum, torch.nansum, torch.mean, torch.prod, torch.cumsum, torch.cumprod]:
+    total(halves, 1, out=torch.empty(0))
+torch.sum(cube * 3, 1, out=torch.empty(0, dtype=torch.int64))
+
+with torch.inference_mode():
+    for given in [cube.clone(), cube.clone().mT]:
+        given.to(torch.float16)
+        given.to(torch.float32)
+        given.to("cpu", torch.int32)
+        aten.to.dtype_layout(given, dtype=torch.bfloat16)
+        given.contiguous()
+        given.reshape(-1, 6)
+        given.flatten(1)
+        given.sum().flatten()
+        torch.dropout(given, 0.5, False)

@@ -17,4 +17,7 @@ test("indexing, reductions and views agree with PyTorch beyond OpInfo's samples"
   expect(tally.excused).toEqual({});
   expect(tally.lacking).toEqual({});
   expect(tally.overloads["aten.index.Tensor"]).toBe(8);
+  for (const name of ["to.dtype", "reshape.default", "flatten.using_ints", "dropout.default"]) {
+    expect(tally.overloads[`aten.${name}`], name).toBeGreaterThan(1);
+  }
 });

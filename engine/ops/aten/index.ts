@@ -6,6 +6,7 @@ import * as batchNorm from "./batch-norm";
 import * as binaryFunctions from "./binary-functions";
 import * as bitwise from "./bitwise";
 import * as comparisons from "./comparisons";
+import * as composites from "./composites";
 import * as convolution from "./convolution";
 import * as copies from "./copies";
 import * as counting from "./counting";
@@ -47,6 +48,7 @@ const modules: Record<string, OpDefinition | readonly OpDefinition[]>[] = [
   binaryFunctions,
   bitwise,
   comparisons,
+  composites,
   convolution,
   copies,
   counting,

@@ -12,6 +12,7 @@ export const sum = defineOp({
   name: "aten.sum.dim_IntList",
   aliases: ["aten.sum.default"],
   out: ["aten.sum.IntList_out", "aten.sum.out"],
+  outSetsDtype: true,
   args: overDimsAs,
   dtype: totalDtype,
   lower(args, p) {
@@ -23,6 +24,7 @@ export const sum = defineOp({
 export const nansum = defineOp({
   name: "aten.nansum.default",
   out: ["aten.nansum.out"],
+  outSetsDtype: true,
   args: overDimsAs,
   dtype: totalDtype,
   lower(args, p) {
@@ -37,6 +39,7 @@ export const mean = defineOp({
   name: "aten.mean.dim",
   aliases: ["aten.mean.default"],
   out: ["aten.mean.out", "aten.mean.dtype_out"],
+  outSetsDtype: true,
   args: overDimsAs,
   dtype: (args) => requireFloat(args.dtype ?? args.self.dtype),
   lower(args, p) {
@@ -52,6 +55,7 @@ export const prod = defineOp({
   name: "aten.prod.dim_int",
   aliases: ["aten.prod.default"],
   out: ["aten.prod.int_out", "aten.prod.out"],
+  outSetsDtype: true,
   args: overDimsAs,
   dtype: totalDtype,
   lower(args, p) {

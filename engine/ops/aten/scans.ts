@@ -11,6 +11,7 @@ export const totals = (["sum", "prod"] as const).map((fn) =>
     inPlace: true,
     out: [`aten.cum${fn}.out`],
     args: { self: tensor, dim: int, dtype: optional(dtype) },
+    outSetsDtype: true,
     dtype: totalDtype,
     lower: ({ self, dim }, p) => p.scan(fn, p.promote(self, p.dtype), dim),
   }),
