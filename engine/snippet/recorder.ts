@@ -25,7 +25,7 @@ import {
 import { describeRefusal, originsOf } from "./misuse";
 import { callOf, Recomputer } from "./recompute";
 import { layoutFor } from "./stride-order";
-import { handleOf, type LiveTensor, type Placement, Tensors } from "./tensors";
+import { checkWithinStorage, handleOf, type LiveTensor, type Placement, Tensors } from "./tensors";
 
 /** An op whose start is in the trace. `inputs` are in the order of `op.inputs`. */
 interface Started {
@@ -165,6 +165,7 @@ export class Recorder {
     const { views } = viewsOf(definition, callOf(started.op, this.folder, this.defaultFloat));
     const outputs = views.map(({ dtype, shape, strides, offset }) => {
       const placement = { storage, device, dtype: engineDtype(dtype), shape, strides, offset };
+      checkWithinStorage(placement);
       return this.place(started, placement, inPlace ? base : null);
     });
     return { outputs, written: inPlace ? [base] : [] };

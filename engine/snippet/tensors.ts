@@ -1,6 +1,7 @@
 /** The tensors behind a snippet's handles, and their versions and values in the trace. */
 import { type Dtype, dtypes } from "../../kernels/dtype";
-import { elementCount, type Layout, type Shape } from "../../kernels/layout";
+import { elementCount, type Layout, type Shape, span } from "../../kernels/layout";
+import { Misuse } from "../ops/call";
 import type { Series } from "../trace/blobs";
 import type { Site, Value } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
@@ -38,6 +39,16 @@ export interface Contents {
 
 export function byteLengthOf(dtype: Dtype, shape: Shape): number {
   return elementCount(shape) * dtypes[dtype].bytes;
+}
+
+export function checkWithinStorage(placement: Placement): void {
+  const { start, end } = span(placement);
+  const held = Math.floor(placement.storage.byteLength / dtypes[placement.dtype].bytes);
+  if (start === end || end <= held) return;
+  throw new Misuse(
+    `the view needs a storage of ${end} elements, but this one has ${held}: pass a smaller ` +
+      `size, stride or offset`,
+  );
 }
 
 export function handleOf({ id, placement }: LiveTensor): Handle {

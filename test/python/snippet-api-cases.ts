@@ -44,7 +44,7 @@ export const cases: Record<string, Case[]> = {
     ...forms("logaddexp2 heaviside", "x", ["y"], noInPlace),
     ...lines("u.logit(); u.logit(0.25); torch.xlogy(x, u); torch.isin(k, n, { invert: true })"),
     ...forms("acosh", "u.add(1)", [""]),
-    ...forms("abs sign floor ceil trunc frac round neg square", "x", [""]),
+    ...forms("abs sign sgn floor ceil trunc frac round neg square", "x", [""]),
     ...forms("add sub mul div floorDivide remainder fmod copysign", "x", ["y", "2"]),
     ...forms("pow", "u", ["y", "2"]),
     ...forms("atan2 hypot", "x", ["y"]),
@@ -62,6 +62,8 @@ export const cases: Record<string, Case[]> = {
     ...forms("bitwiseLeftShift bitwiseRightShift", "n", ["k", "3"], { out: "oi" }),
     ...forms("bitwiseNot", "n", [""], { out: "oi" }),
     ...lines(`
+      x.aminmax(); x.aminmax({ dim: 1, keepdim: true }); x.aminmax().max; x.selectScatter(v, 0, 1)
+      q.sliceScatter(x, { start: 1 }); q.sliceScatter(x.t(), 1, 0, 3, 2); torch.sum(x, 1, { out: oi })
       x.relu(); x.relu_(); x.softmax(1); x.logSoftmax({ dim: 0, dtype: "float64" })
       x.round({ decimals: 1 }); x.round_({ decimals: 1 }); torch.rsub(x, 1); torch.sub(1, x)
       n.div(k, { roundingMode: "trunc" }); n.div_(2, { roundingMode: "floor" })
@@ -164,7 +166,7 @@ export const cases: Record<string, Case[]> = {
     ...forms("addmv", "v", ["q, v.neg()"]),
     ...lines(`
       q.addbmm(c, c.mT, { beta: 2 }); q.addr(v, v); c.matmul(c.select(0, 0).T); c.matmul(c.sum([0, 1]))
-      v.dot(v); v.matmul(v); x.matmul(v); v.matmul(q); x.matmul(q); c.mT.matmul(v); c.mT.matmul(q)
+      v.vdot(v); v.dot(v); v.matmul(v); x.matmul(v); v.matmul(q); x.matmul(q); c.mT.matmul(v); c.mT.matmul(q)
       v.matmul(c); q.matmul(c); c.matmul(c.mT); c.unsqueeze(1).matmul(c.mT); n.matmul(k.T)
       torch.einsum("ij,jk->ik", x, q); torch.einsum("ij,kj", [x, y]); torch.einsum("ii", q); torch.einsum("ii->i", q)
       torch.einsum("...ij,...kj->...ik", c, c.unsqueeze(1)); torch.einsum("i,j->ji", v, at); torch.einsum("bij->", c)
@@ -176,6 +178,7 @@ export const cases: Record<string, Case[]> = {
     torch.finfo("float16").min; torch.finfo("bfloat16").max; torch.finfo().max; torch.iinfo("int16").min
     1 / torch.finfo("float32").eps; 1 / torch.finfo("bfloat16").tiny; torch.finfo("float64").max
     torch.linspace(0, 1, 5); torch.linspace(-2, 9, { steps: 3, dtype: "int32" }); torch.eye(2)
+    torch.logspace(0, 2, 3); torch.logspace(-1, 3, 5, { base: 2 }); torch.trilIndices(3, 4); torch.triuIndices(3, 4, 1)
     torch.zeros([2]); torch.ones([2]); torch.full([2], 1.5); torch.onesLike(n); torch.emptyLike(x).zero_()
     n.newZeros([2]); n.newOnes([1], { dtype: "float16" }); x.newEmpty([2]).zero_(); n.newFull([2], 3); x.newTensor([1n])
     x.uniform_(); x.uniform_(-2, 3); x.normal_(); x.normal_({ std: 0.5 }); torch.randLike(x.t())

@@ -55,13 +55,21 @@ test("autocast follows CUDA's lists on the GPU, and the CPU's on the CPU", async
     'for (const device of ["gpu", "cpu"]) torch.autocast({ dtype: "bfloat16" }, () => {',
     "const x = torch.ones([1, 2, 2], { device }); const low = x.bmm(x);",
     "const off = torch.autocast({ enabled: false }, () => x.matmul(x));",
-    "console.log([low, low.matmul(x), low.exp(), low.sum(), low.softmax(0), off].map((t) => t.dtype).join());",
+    "console.log([low, low.matmul(x), low.exp(), low.sum(), low.softmax(0), low.softmax(0, { dtype: 'bfloat16' }), off].map((t) => t.dtype).join());",
     "});",
   ]);
   expect(lines).toEqual([
-    "bfloat16,bfloat16,float32,float32,float32,float32",
-    "bfloat16,bfloat16,bfloat16,bfloat16,bfloat16,float32",
+    "bfloat16,bfloat16,float32,float32,float32,bfloat16,float32",
+    "bfloat16,bfloat16,bfloat16,bfloat16,bfloat16,bfloat16,float32",
   ]);
+});
+
+test("asStrided stays within the storage", async () => {
+  const { lines } = await record([
+    "const x = torch.arange(4); show(x.narrow(0, 0, 1).asStrided([2], [2], 1));",
+    "try { x.asStrided([2], [2], 2); } catch (e) { console.log(e.message); }",
+  ]);
+  expect(lines.slice(0, 2)).toEqual(["[1,3]", expect.stringContaining("a storage of 5 elements")]);
 });
 
 test("a module finds its fields, and loads what another saved", async () => {

@@ -108,3 +108,36 @@ export function linspace(
   );
   return created("linspace.default", [start, end, count], rest);
 }
+
+/** `base` (10) to the power of each number of `linspace(start, end, steps)`. */
+export function logspace(
+  start: Scalar,
+  end: Scalar,
+  steps: number | (TensorOptions & { steps: number; base?: number }),
+  base?: number | (TensorOptions & { base?: number }),
+  options?: TensorOptions,
+): Tensor {
+  type Powers = TensorOptions & { steps: number; base?: number };
+  const given = bind<Powers>("logspace", [steps, base, options], ["steps", "base"], TENSOR_OPTIONS);
+  const { steps: count, base: radix = 10, ...rest } = given;
+  return created("logspace.default", [start, end, count, radix], rest);
+}
+
+type Offset = TensorOptions & { offset?: number };
+type Triangle = [row: number, col: number, offset?: number | Offset, options?: TensorOptions];
+
+function triangleIndices(name: "tril" | "triu", [row, col, ...rest]: Triangle): Tensor {
+  const { offset = 0, ...kwargs } = bind<Offset>(
+    `${name}Indices`,
+    rest,
+    ["offset"],
+    TENSOR_OPTIONS,
+  );
+  return created(`${name}_indices.default`, [row, col, offset], kwargs);
+}
+
+/** The rows and columns of a matrix's lower triangle, as [2, count]. */
+export const trilIndices = (...given: Triangle): Tensor => triangleIndices("tril", given);
+
+/** The rows and columns of a matrix's upper triangle, as [2, count]. */
+export const triuIndices = (...given: Triangle): Tensor => triangleIndices("triu", given);

@@ -13,6 +13,7 @@ type TensorName =
   | "index"
   | "mask"
   | "source"
+  | "src"
   | "target"
   | "query"
   | "key";

@@ -53,6 +53,7 @@ const cases: Twin[] = [
     a.indexFill(0, i, v.sum()); a.indexCopy(0, i.narrow(0, 0, 2), b.narrow(0, 0, 2)); a.gather(1, i.view([1, 3]))
     a.scatter(0, i.view([1, 3]), b.narrow(0, 0, 1).narrow(1, 0, 3)); a.scatterAdd(1, i.view([3, 1]), b.narrow(1, 0, 1)); a.scatter(1, i.view([3, 1]), 2)
     a.maskedFill(a.gt(b), v.sum()); a.maskedSelect(v.gt(0.4)); a.indexPut([i.narrow(0, 0, 2)], v); F.embedding(i, a, { paddingIdx: 0 })
+    v.vdot(v); a.sub(b).sgn().mul(a).add(b); a.selectScatter(v, 0, 1); a.sliceScatter(b.narrow(1, 0, 2), { dim: 1, step: 2 })
     a.mm(b.t()); v.dot(v); x.matmul(a.t()); x.matmul(x.mT); v.addmm(a.t(), b, { beta: 2, alpha: 3 }); a.sum(1).addmv(b, v)
     v.baddbmm(x.select(0, 0).mT, x.select(0, 1)); torch.einsum("ij,kj->ik", a, b); torch.cdist(a, b)
     torch.cdist(a, b, { computeMode: "use_mm_for_euclid_dist" }); F.linear(x, a, b.sum(1)); F.cosineSimilarity(a, v)

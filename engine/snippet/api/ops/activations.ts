@@ -1,3 +1,4 @@
+import { autocastSettings, NO_AUTOCAST } from "../../autograd/precision";
 import { aten } from "../../runtime/dispatch";
 import { bind } from "../../runtime/options";
 import { apiName, unary, unaryInPlace } from "../../runtime/signatures";
@@ -9,7 +10,9 @@ type SoftmaxArguments = [dim: number | SoftmaxOptions, options?: SoftmaxOptions]
 
 function normalised(op: string, input: Tensor, rest: SoftmaxArguments): Tensor {
   const { dim, dtype } = bind<SoftmaxOptions>(apiName(op), rest, ["dim"], ["dtype"]);
-  return aten(`${op}.default`, [dtype ? to(input, dtype) : input, dim, false]);
+  const run = (scores: Tensor) => aten(`${op}.default`, [scores, dim, false]);
+  // Autocast leaves a call that names its dtype alone.
+  return dtype ? autocastSettings.during(NO_AUTOCAST, () => run(to(input, dtype))) : run(input);
 }
 
 /** Each element, or 0 where it is negative. */

@@ -24,6 +24,10 @@ export const mv = (input: Tensor, vec: Tensor, options?: OutOptions): Tensor =>
 export const dot = (input: Tensor, other: Tensor, options?: OutOptions): Tensor =>
   withOut("dot.default", [input, other], options);
 
+/** `dot`, which it equals for real numbers. */
+export const vdot = (input: Tensor, other: Tensor, options?: OutOptions): Tensor =>
+  withOut("vdot.default", [input, other], options);
+
 function scaledSum(op: string, operands: Tensor[], options: unknown): Tensor {
   const keywords = op.endsWith("_") ? ["beta", "alpha"] : ["beta", "alpha", "out"];
   return atenOut(`${op}.default`, operands, bind<Keywords>(op, [options], [], keywords));

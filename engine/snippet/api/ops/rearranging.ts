@@ -95,3 +95,29 @@ export const diagEmbed = (input: Tensor, offset?: number | { offset?: number }):
     input,
     bind<{ offset?: number }>("diagEmbed", [offset], ["offset"]).offset ?? 0,
   ]);
+
+/** A copy with `src` in place of `select(dim, index)`. */
+export const selectScatter = (input: Tensor, src: Tensor, dim: number, index: number): Tensor =>
+  aten("select_scatter.default", [input, src, dim, index]);
+
+type Slice = { dim?: number; start?: number; end?: number; step?: number };
+
+/** A copy with `src` in place of the part from `start` to `end` along `dim`. */
+export function sliceScatter(
+  input: Tensor,
+  src: Tensor,
+  ...rest: [
+    dim?: number | Slice,
+    start?: number | Slice,
+    end?: number | Slice,
+    step?: number | Slice,
+  ]
+): Tensor {
+  const {
+    dim = 0,
+    start,
+    end,
+    step = 1,
+  } = bind<Slice>("sliceScatter", rest, ["dim", "start", "end", "step"]);
+  return aten("slice_scatter.default", [input, src, dim, start, end, step]);
+}

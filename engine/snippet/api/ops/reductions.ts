@@ -1,4 +1,4 @@
-import { aten } from "../../runtime/dispatch";
+import { aten, type Keywords } from "../../runtime/dispatch";
 import { isTensor } from "../../runtime/handles";
 import { bind } from "../../runtime/options";
 import { atenList, atenOut, valuesAndIndices, withOut } from "../../runtime/signatures";
@@ -86,6 +86,18 @@ export const amax = (input: Tensor, ...rest: Along<Reduced>): Tensor =>
 /** The least element, of all or along `dim`. NaN wins. */
 export const amin = (input: Tensor, ...rest: Along<Reduced>): Tensor =>
   reduce("amin", input, rest, (dim) => listOf(dim) ?? []);
+
+/** The least and the greatest element, of all or along `dim`. NaN wins. */
+export function aminmax(
+  input: Tensor,
+  options?: KeepdimOptions<number>,
+): [min: Tensor, max: Tensor] & { min: Tensor; max: Tensor } {
+  const given = bind<Keywords>("aminmax", [options], [], ["dim", "keepdim"]);
+  const [least, greatest] = atenList("aminmax.default", [input], given);
+  const pair: [Tensor, Tensor] = [least, greatest];
+  const named = { min: { value: least }, max: { value: greatest } };
+  return Object.defineProperties(pair, named) as ReturnType<typeof aminmax>;
+}
 
 /** The position of the first greatest element, in the flattened tensor or along `dim`. */
 export const argmax = (input: Tensor, ...rest: Along<Reduced<number>, number>): Tensor =>

@@ -24,6 +24,12 @@ export const sign = unary("sign");
 /** `sign` in place. */
 export const sign_ = unaryInPlace("sign");
 
+/** `sign`, which it equals for real numbers. */
+export const sgn = unary("sgn");
+
+/** `sgn` in place. */
+export const sgn_ = unaryInPlace("sgn");
+
 /** True where the sign bit is set, as it is for -0. */
 export const signbit = unary("signbit");
 

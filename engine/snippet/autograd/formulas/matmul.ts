@@ -49,6 +49,7 @@ export const matmul: Formulas = {
   bmm: formula("mat1 mat2", batches),
   mv: formula("mat1 mat2", matrixByVector),
   dot: formula("mat1 mat2", vectors),
+  vdot: formula("mat1 mat2", vectors),
   addmm: added(matrices),
   baddbmm: added(batches),
   addbmm: added(summedBatches),

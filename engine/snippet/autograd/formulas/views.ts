@@ -1,5 +1,13 @@
 import { aten } from "../../runtime/dispatch";
-import { type Derivative, type Formula, type Formulas, unary, wrap, zeros } from "../formula";
+import {
+  type Derivative,
+  type Formula,
+  formula,
+  type Formulas,
+  unary,
+  wrap,
+  zeros,
+} from "../formula";
 
 const LAST_INDEX = 2n ** 63n - 1n;
 
@@ -15,6 +23,19 @@ function joined(op: "cat" | "stack"): Derivative {
     const parts = results.map(({ shape }, i) => gradients[i] ?? zeros(shape, some));
     return aten(`${op}.default`, [parts, dim]);
   };
+}
+
+/** For `slice_scatter` and `select_scatter`, whose `place` is that of the view op. */
+function scattered(overload: "slice.Tensor" | "select.int", place: string[]): Formula {
+  const [op] = overload.split(".");
+  return formula(`self src ${place.join(" ")}`, {
+    self: (saved) => {
+      const { g, src } = saved;
+      const at = place.map((name) => saved[name]);
+      return aten(`${op}_scatter.default`, [g, zeros(src.shape, g), ...at]);
+    },
+    src: (saved) => aten(overload, [saved.g, ...place.map((name) => saved[name])]),
+  });
 }
 
 export const views: Formulas = {
@@ -49,6 +70,8 @@ export const views: Formulas = {
       aten("unfold_backward.default", [g, self.shape, dimension, size, step]),
     "dimension size step",
   ),
+  slice_scatter: scattered("slice.Tensor", ["dim", "start", "end", "step"]),
+  select_scatter: scattered("select.int", ["dim", "index"]),
   split: view(joined("cat"), "split_size dim"),
   split_with_sizes: view(joined("cat"), "split_sizes dim"),
   unbind: view(joined("stack"), "dim"),
