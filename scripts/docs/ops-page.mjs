@@ -82,6 +82,10 @@ function familiesOf({ families, opTable }) {
     const title = file[0].toUpperCase() + file.slice(1).replaceAll("-", " ");
     return { title, ops: opsOf(overloads), count: overloads.length };
   });
+  // The foreach ops are derived from the others, so no file exports them.
+  const foreach = [...unplaced].filter(([name]) => name.startsWith("aten._foreach_"));
+  for (const [name] of foreach) unplaced.delete(name);
+  placed.push({ title: "Lists of tensors", ops: opsOf(foreach), count: foreach.length });
   if (unplaced.size > 0) {
     throw new Error(`No file in ${FAMILIES} exports ${[...unplaced.keys()].join(", ")}.`);
   }
