@@ -21,6 +21,7 @@ import { primitives } from "../ops/lowering/builder";
 import { type Input, viewOf } from "../ops/lowering/casts";
 import { mapNode } from "../ops/lowering/elementwise";
 import { copyOf } from "../ops/lowering/structure";
+import { summedBiasIn } from "../ops/lowering/products";
 import { isUnrounded } from "../ops/lowering/unrounded";
 import { unspecifiedIn } from "../ops/lowering/unspecified";
 import { expand } from "../ops/lowering/views";
@@ -114,7 +115,7 @@ class BoundBuilder {
 
   /** A non-finite value is right or wrong, and has no error around it unless it is unspecified. */
   private settled(node: Node): Bound {
-    const bound = total(this.boundOf(node), this.flushed(node));
+    const bound = total(this.boundOf(node), this.biasRounding(node), this.flushed(node));
     if (!bound) return null;
     const known = p.where(p.isnan(bound), Infinity, bound);
     const onlyMoves = ["cast", "gather", "assemble"].includes(node.kind);
@@ -135,6 +136,11 @@ class BoundBuilder {
     const narrowing = this.storage === this.accumulator ? 0 : ulp(storage, 1) / 2;
     const least = (count * ulp(floatFormats[this.accumulator], 0) + ulp(storage, 0)) / 2;
     return p.add(p.mul(p.abs(value), count * this.roundoff + narrowing), least);
+  }
+
+  private biasRounding(node: Node): Bound {
+    const summed = summedBiasIn(node);
+    return summed ? p.mul(p.abs(summed.bias), (Math.sqrt(summed.terms) + 2) * this.roundoff) : null;
   }
 
   private flushed(node: Node): Bound {

@@ -27,10 +27,10 @@ export const exceptions: Exception[] = [
     cause: "soft_margin_loss stores an exponential in float16, where it overflows from 11.1 on",
   },
   {
-    op: /^aten\.nll_loss2d_forward\./,
+    op: /^aten\.nll_loss(2d)?_forward\./,
     dtype: /float16/,
     blame: "pytorch",
-    cause: "nll_loss2d sums its losses and weights in 16 bits on the CPU",
+    cause: "nll_loss sums its losses and weights in 16 bits on the CPU",
   },
   {
     op: /^aten\.hard(sigmoid|swish)(_|_backward)?\./,
@@ -45,7 +45,7 @@ export const exceptions: Exception[] = [
     cause: "col2im, behind transposed convolution and input gradients, adds windows in 16 bits",
   },
   {
-    op: /^aten\.(_adaptive_avg_pool(3d|[23]d_backward)|max_pool[23]d_with_indices_backward)\./,
+    op: /^aten\.(avg_pool[23]d_backward|_adaptive_avg_pool(3d|[23]d_backward)|max_pool[23]d_with_indices_backward)\./,
     dtype: /float16/,
     blame: "pytorch",
     cause: "these pooling kernels add in 16 bits",

@@ -3,6 +3,7 @@ import { elementCount, type Shape } from "../../../kernels/layout";
 import type { View } from "../../../kernels/primitives";
 import { Misuse } from "../call";
 import { defineOp } from "../definition";
+import { plusBias } from "../lowering/products";
 import type { Primitives } from "../lowering/builder";
 import { wanted } from "../lowering/output-mask";
 import { allDims, formatShape, moveDim, squeeze, transpose, unsqueeze } from "../lowering/views";
@@ -133,7 +134,9 @@ function convolve(args: Operands<View> & Settings, p: Primitives): View {
   const output = args.transposed
     ? toImage(input, transposedSizes(sizes, sliding, args.output_padding))
     : toFeatures(input, windowCounts(sizes, sliding));
-  return bias ? p.add(output, p.reshape(bias, [bias.shape[0], ...sizes.map(() => 1)])) : output;
+  return bias
+    ? plusBias(output, p.reshape(bias, [bias.shape[0], ...sizes.map(() => 1)]), p)
+    : output;
 }
 
 function convolutionDtype({ input, weight, bias }: Operands): Dtype {

@@ -4,7 +4,7 @@ import { Misuse, type Scalar } from "../call";
 import { defineOp } from "../definition";
 import type { Builder } from "../lowering/builder";
 import { fusedGeluOf } from "../lowering/gelu";
-import { linearOf, matrixProduct } from "../lowering/products";
+import { linearOf, matrixProduct, plusBias } from "../lowering/products";
 import { expand, formatShape, squeeze, unsqueeze } from "../lowering/views";
 import { bool, dtype, optional, scalar, tensor, withDefault } from "../parameters";
 import { promoteTypes, requireFloat, sharedDtype } from "../promotion";
@@ -53,7 +53,9 @@ function withBias(
 ): View {
   const scale = (x: View, by: Scalar) => (Number(by) === 1 ? x : p.mul(x, p.promote(by, p.dtype)));
   const bias = expand(self, value.shape);
-  return Number(beta) === 0 ? scale(value, alpha) : p.add(scale(value, alpha), scale(bias, beta));
+  return Number(beta) === 0
+    ? scale(value, alpha)
+    : plusBias(scale(value, alpha), scale(bias, beta), p);
 }
 
 export const matrixProducts = Object.entries({ mm: [2, 2], bmm: [3, 3] }).flatMap(

@@ -40,7 +40,7 @@ export const sigmoidBackward = defineOp({
   out: ["aten.sigmoid_backward.grad_input"],
   args: fromOutput,
   dtype: fromOutputDtype,
-  lower: ({ grad_output, output }, p) => p.mul(grad_output, sigmoidSlope(output, p)),
+  lower: ({ grad_output, output }, p) => p.mul(p.mul(grad_output, p.sub(1, output)), output),
 });
 
 export const logitBackward = defineOp({

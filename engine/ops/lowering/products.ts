@@ -1,5 +1,5 @@
 import { elementCount } from "../../../kernels/layout";
-import type { View } from "../../../kernels/primitives";
+import { type Node, schedule, type View } from "../../../kernels/primitives";
 import { Misuse } from "../call";
 import type { Primitives } from "./builder";
 import { expand, squeeze, transpose, unsqueeze } from "./views";
@@ -18,7 +18,22 @@ export function matrixProduct(left: View, right: View, p: Primitives): View {
   return p.reshape(p.matmul(rows, right), [...leading, right.shape[1]]);
 }
 
+const summedBiases = new WeakMap<Node, { bias: View; terms: number }>();
+
+/** Some kernels start their running sum from the bias, so that every term rounds at its size. */
+export function plusBias(product: View, bias: View, p: Primitives): View {
+  const sum = p.add(product, bias);
+  const last = schedule([product.node]).findLast((node) => node.kind === "matmul");
+  if (last) summedBiases.set(sum.node, { bias: p.toFloat(bias), terms: last.left.shape[2] });
+  return sum;
+}
+
+/** For the allowance. */
+export function summedBiasIn(node: Node): { bias: View; terms: number } | undefined {
+  return summedBiases.get(node);
+}
+
 export function linearOf(input: View, weight: View, bias: View | null, p: Primitives): View {
   const product = matrixProduct(input, transpose(weight, 0, -1), p);
-  return bias ? p.add(product, expand(bias, product.shape)) : product;
+  return bias ? plusBias(product, expand(bias, product.shape), p) : product;
 }

@@ -121,6 +121,23 @@ describe("a float32 sum in order", () => {
   });
 });
 
+test("a product whose running sum starts from a large bias is sound", async () => {
+  const k = 64;
+  const [a, b] = [1, 2].map((seed) => normals(16 * k, (x) => single(x / 100), seed));
+  const values = Array.from({ length: 256 }, (_, i) => {
+    let sum = 1000;
+    for (let j = 0; j < k; j++) sum = single(sum + a[(i >> 4) * k + j] * b[j * 16 + (i & 15)]);
+    return sum;
+  });
+  const dtype = "float32";
+  const inputs = [
+    { dtype, shape: [1], values: [1000] },
+    { dtype, shape: [16, k], values: a },
+    { dtype, shape: [k, 16], values: b },
+  ];
+  expectSound(await checkOne("aten.addmm.default", inputs, [], { dtype, shape: [16, 16], values }));
+});
+
 test("an op that the engine lacks is unchecked, with the reason", async () => {
   const tensor = { dtype: "float32", shape: [1], values: [1] };
   const [{ reference, cpu }] = await checkOne("demo.custom.default", [tensor], [], tensor);
