@@ -16,7 +16,7 @@ function rowOf(trace: Trace, lines: readonly string[], op: Op): OpRow {
   const source = file === trace.start.file && line !== null ? lines.at(line - 1) : undefined;
   return {
     ...reportOp(trace, op),
-    outputs: op.results.map(tensorRow),
+    outputs: op.results.map((value) => tensorRow(trace, value)),
     source: source?.trim().slice(0, LONGEST_SOURCE_LINE) ?? null,
     random: op.draw !== undefined,
     finished: op.finished,
@@ -79,7 +79,7 @@ export function opDetail(folder: TraceFolder, index: number): OpDetail {
     arguments: namedArguments(op).map(([name, argument]) => ({
       name,
       text: argumentText(trace, argument),
-      tensors: tensorIds(argument).map((id) => tensorRow(trace.value(id))),
+      tensors: tensorIds(argument).map((id) => tensorRow(trace, trace.value(id))),
     })),
     draw: op.draw ? drawView(op.draw) : null,
     error: op.raised ? `${op.raised.type}: ${op.raised.message}` : null,

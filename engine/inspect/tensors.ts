@@ -11,9 +11,10 @@ import {
   type Tile,
   type Window,
 } from "../protocol";
+import { tensorBrief } from "../report/report";
 import { nonFiniteInRegion } from "../trace/non-finite";
 import { BytesMissing } from "../trace/tensor-reader";
-import type { Value } from "../trace/trace";
+import type { Trace, Value } from "../trace/trace";
 import { storedStatistics, type TraceFolder } from "../trace/trace-folder";
 import { elementText, roundedText } from "./number-text";
 
@@ -26,10 +27,14 @@ function isWholeRegion({ version, dtype, shape }: Value): boolean {
   return region?.dtype === dtype && elementCount(region.shape) === elementCount(shape);
 }
 
-export function tensorRow(value: Value): TensorRow {
-  const { id, dtype, shape, device, version } = value;
+export function tensorRow(trace: Trace, value: Value): TensorRow {
+  const { id, version } = value;
   const found = version && isWholeRegion(value) ? nonFiniteInRegion(version) : null;
-  return { value: id, dtype, shape, device, nonFinite: Boolean(found?.nan || found?.infinity) };
+  return {
+    value: id,
+    ...tensorBrief(trace, value),
+    nonFinite: Boolean(found?.nan || found?.infinity),
+  };
 }
 
 function statisticsRows(figures: Figures, dtype: string): Rows {
@@ -81,7 +86,7 @@ export function tensorDetail(folder: TraceFolder, id: number): TensorDetail {
   const { dtype, device, version } = value;
   const itemSize = isDtype(dtype) ? dtypes[dtype].bytes : (version?.region?.itemSize ?? 0);
   return {
-    ...tensorRow(value),
+    ...tensorRow(folder.trace, value),
     strides: value.strides,
     offset: value.offset,
     contiguous: isContiguous(value),

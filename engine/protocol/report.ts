@@ -70,6 +70,8 @@ export interface TensorBrief {
   dtype: string;
   shape: readonly number[];
   device: string;
+  /** The variable, parameter or buffer that holds it. A gradient's ends in ".grad". */
+  name?: string;
 }
 
 export interface ReportOp {
@@ -77,6 +79,14 @@ export interface ReportOp {
   name: string;
   file: string | null;
   line: number | null;
+  /** The innermost module. `path` is as in `named_modules()`, so the model's own is empty. */
+  module?: { path: string; class: string };
+  /** The innermost frame of a library that the user's line called. */
+  library?: { file: string; line: number; function: string };
+  /** In the backward pass: the autograd node's name, and the index of its forward op. */
+  backward?: { node: string; forward: number | null };
+  /** A cast that autocast inserted. */
+  autocast?: true;
   outputs: TensorBrief[];
   checks: Record<string, Check>;
 }
@@ -114,6 +124,16 @@ export interface Coverage extends Record<Verdict, number> {
   reasons: Partial<Record<UncheckedReason, number>>;
 }
 
+/** The bytes of the storages that recorded ops used on one device. */
+export interface DeviceMemory {
+  device: string;
+  peakBytes: number;
+  /** The op at which the peak was first reached. */
+  peakOp: number | null;
+  /** Alive as the script ended. */
+  finalBytes: number;
+}
+
 export interface Report {
   format: typeof REPORT_FORMAT;
   file: string;
@@ -134,6 +154,9 @@ export interface Report {
   /** Tensors whose values did not fit the trace's budget. Their statistics remain. */
   droppedTensors: number;
   environment: Record<string, string>;
+  /** The precision settings of the last op. Python scripts only, like `memory`. */
+  settings?: Record<string, string>;
+  memory?: DeviceMemory[];
 }
 
 export function toJsonNumber(value: number | bigint): JsonNumber {

@@ -6,8 +6,9 @@ import {
   REPORT_FORMAT,
   type ReportOp,
   type RunSummary,
+  type TensorBrief,
 } from "../protocol";
-import type { Op, Trace } from "../trace/trace";
+import type { Op, Trace, Value } from "../trace/trace";
 
 /** A report lists the first and the last ops, and between them those that matter. */
 const LISTED_AT_EACH_END = 10_000;
@@ -30,6 +31,12 @@ export function checkOf(trace: Trace, op: Op, lane: string): Check | undefined {
   return op.checks.get(lane)?.check ?? pending;
 }
 
+export function tensorBrief(trace: Trace, value: Value): TensorBrief {
+  const { dtype, shape, device } = value;
+  const name = trace.storages.nameOf(value);
+  return { dtype, shape, device, ...(name !== undefined && { name }) };
+}
+
 export function reportOp(trace: Trace, op: Op): ReportOp {
   const checks = laneIdsOf(trace).flatMap((lane) => {
     const check = checkOf(trace, op, lane);
@@ -40,7 +47,11 @@ export function reportOp(trace: Trace, op: Op): ReportOp {
     name: op.name,
     file: op.site.file,
     line: op.site.line,
-    outputs: op.results.map(({ dtype, shape, device }) => ({ dtype, shape, device })),
+    ...(op.scope?.module && { module: op.scope.module }),
+    ...(op.scope?.library && { library: op.scope.library }),
+    ...(op.backward && { backward: op.backward }),
+    ...(op.autocast && { autocast: true }),
+    outputs: op.results.map((value) => tensorBrief(trace, value)),
     checks: Object.fromEntries(checks),
   };
 }
@@ -85,6 +96,10 @@ function overviewOf(trace: Trace) {
     notices: trace.notices,
     droppedTensors: countDropped(trace),
     environment: trace.environment,
+    ...(trace.start.language === "python" && {
+      settings: trace.settings,
+      memory: trace.storages.memory(),
+    }),
     opCount: trace.ops.length,
   } as const;
 }

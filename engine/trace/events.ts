@@ -85,6 +85,25 @@ const frontEndEvents = [
     callers: v.optional(v.array(v.object(place))),
   }),
 
+  /** Where ops run, beyond the user's line. */
+  event("scope", {
+    id: count,
+    /** The innermost module. The outermost one's path may be empty. */
+    module: v.optional(v.object({ path: v.string(), class: v.string() })),
+    /** The innermost frame of a library that the user's line called. */
+    library: v.optional(v.object({ file: v.string(), line: count, function: v.string() })),
+  }),
+
+  /** A precision setting: at the start, with no site, or as found changed before an op there. */
+  event("setting", { name: v.string(), value: v.string(), site: v.nullable(count) }),
+
+  /** A storage's size, when it is first seen and whenever that changes. */
+  event("storage", { id: count, device: v.string(), bytes: count }),
+  event("freed", { storages: counts }),
+
+  /** What the user calls a layout over a storage, in all its versions. A later name wins. */
+  event("name", { storage: count, dtype: v.string(), ...layout, name: v.string() }),
+
   /** A storage's contents at one time: its parent's, with `region` written over them. */
   event("version", {
     id: count,
@@ -120,6 +139,9 @@ const frontEndEvents = [
     site: count,
     args: v.array(argument),
     kwargs: v.optional(v.record(v.string(), argument)),
+    scope: v.optional(count),
+    /** In the backward pass: the autograd node's name, and the op that it differentiates. */
+    backward: v.optional(v.object({ node: v.string(), forward: v.nullable(count) })),
   }),
 
   event("done", {
@@ -141,6 +163,9 @@ const frontEndEvents = [
       }),
     ),
   }),
+
+  /** That op is a cast that autocast inserted. */
+  event("autocast", { op: count }),
 
   /** The op raised. The script may catch that and go on. */
   event("raised", { op: count, type: v.string(), message: v.string() }),

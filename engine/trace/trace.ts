@@ -10,8 +10,10 @@ import {
   type Region,
   type TraceEvent,
 } from "./events";
+import { Storages } from "./storages";
 
 export type Site = EventOf<"site">;
+export type Scope = EventOf<"scope">;
 export type StoredStatistics = EventOf<"statistics">;
 
 export interface Version {
@@ -39,6 +41,12 @@ export interface Op {
   readonly index: number;
   readonly name: string;
   readonly site: Site;
+  readonly scope?: Scope;
+  readonly backward?: EventOf<"op">["backward"];
+  /** A cast that autocast inserted. */
+  autocast?: true;
+  /** The precision settings in force. Ops share one record until a setting changes. */
+  readonly settings: Readonly<Record<string, string>>;
   readonly args: readonly Argument[];
   readonly kwargs: Readonly<Record<string, Argument>>;
   readonly inputs: readonly Value[];
@@ -73,6 +81,10 @@ export class Trace {
   /** In the order in which they started. */
   readonly ops: Op[] = [];
   readonly versions = new Map<number, Version>();
+  readonly storages = new Storages();
+  /** The precision settings of the latest op. */
+  settings: Op["settings"] = {};
+  readonly settingEvents: EventOf<"setting">[] = [];
   readonly output = { stdout: "", stderr: "", truncated: false };
   readonly droppedSegments = new Set<string>();
   readonly notices: Notice[] = [];
@@ -86,6 +98,7 @@ export class Trace {
   rulesApplied = false;
 
   private readonly sites = new Map<number, Site>();
+  private readonly scopes = new Map<number, Scope>();
   private readonly values = new Map<number, Value>();
   private readonly opsByIndex = new Map<number, Op>();
   private readonly repeats = new Map<string, number>();
@@ -121,6 +134,23 @@ export class Trace {
         return;
       case "site":
         this.sites.set(event.id, event);
+        return;
+      case "scope":
+        this.scopes.set(event.id, event);
+        return;
+      case "setting":
+        this.settings = { ...this.settings, [event.name]: event.value };
+        this.settingEvents.push(event);
+        return;
+      case "storage":
+        return this.storages.size(event, this.ops.at(-1) ?? null);
+      case "freed":
+        for (const id of event.storages) this.storages.free(id, this.ops.at(-1) ?? null);
+        return;
+      case "name":
+        return this.storages.name(event);
+      case "autocast":
+        this.op(event.op).autocast = true;
         return;
       case "version":
         return this.addVersion(event);
@@ -201,7 +231,8 @@ export class Trace {
     this.values.set(id, { id, dtype, shape, strides, offset, device, kind, ...links });
   }
 
-  private startOp({ index, name, site, args, kwargs = {} }: EventOf<"op">): void {
+  private startOp(event: EventOf<"op">): void {
+    const { index, name, site, scope, backward, args, kwargs = {} } = event;
     const inputs = tensorIds([args, Object.values(kwargs)]).map((id) => this.value(id));
     const repeatKey = `${site} ${name} ${inputs.map((input) => input.shape).join(" ")}`;
     const repeat = this.repeats.get(repeatKey) ?? 0;
@@ -210,6 +241,9 @@ export class Trace {
       index,
       name,
       site: lookUp(this.sites, site, "site"),
+      scope: scope === undefined ? undefined : lookUp(this.scopes, scope, "scope"),
+      backward,
+      settings: this.settings,
       args,
       kwargs,
       inputs,
