@@ -3,6 +3,7 @@ import { Section } from "./controls/section";
 import { OpInspector } from "./ops/op-inspector";
 import { OpList } from "./ops/op-list";
 import { type OpSelection, selectionAt, selectionOf } from "./ops/selection";
+import { Environment } from "./overview/environment";
 import { Lanes } from "./overview/lanes";
 import { Overview } from "./overview/overview";
 import { useRun } from "./run-context";
@@ -39,7 +40,10 @@ export function RunView() {
           />
         </Section>
       </div>
-      <div>{selection && <OpInspector index={selection.index} onSelectOp={selectOp} />}</div>
+      <div>
+        {selection && <OpInspector index={selection.index} onSelectOp={selectOp} />}
+        <Environment />
+      </div>
     </div>
   );
 }

@@ -12,8 +12,8 @@ export function listText(items: readonly number[]): string {
   return `[${items.join(", ")}]`;
 }
 
-export function tensorText({ dtype, shape }: TensorBrief): string {
-  return dtype + listText(shape);
+export function tensorText({ dtype, shape, name }: TensorBrief): string {
+  return (name ? `${name}: ` : "") + dtype + listText(shape);
 }
 
 /** "aten.addmm.default" is "addmm". A custom op keeps its namespace. */

@@ -19,6 +19,7 @@ export const uncheckedReasons = [
   "did not finish",
   "lane failed",
   "not replayed",
+  "compiled call",
 ] as const;
 export type UncheckedReason = (typeof uncheckedReasons)[number];
 
@@ -29,6 +30,8 @@ export type Severity = (typeof severities)[number];
 export type JsonNumber = number | string;
 
 export interface ScriptError {
+  /** The index of the op that raised, crashed or made its device fault, where there is one. */
+  op?: number;
   type: string;
   message: string;
   file: string | null;
@@ -74,6 +77,20 @@ export interface TensorBrief {
   name?: string;
 }
 
+export const twinOutcomes = ["identical", "different", "not compared"] as const;
+
+/** A compiled call beside its eager twin, over all that it returned or wrote to. */
+export interface TwinComparison {
+  outcome: (typeof twinOutcomes)[number];
+  /** How many elements differ, and how many there are. */
+  differing?: number;
+  total?: number;
+  /** The largest absolute difference. */
+  largest?: JsonNumber;
+  /** Why they were not compared, or how their dtypes or shapes differ. */
+  note?: string;
+}
+
 export interface ReportOp {
   index: number;
   name: string;
@@ -87,6 +104,12 @@ export interface ReportOp {
   backward?: { node: string; forward: number | null };
   /** A cast that autocast inserted. */
   autocast?: true;
+  /** On a TorchScript or `torch.compile` call. */
+  twin?: TwinComparison;
+  /** The index of the compiled call whose eager twin ran this op. The script itself did not. */
+  twinOf?: number;
+  /** The index of the TorchScript call that ran this op. */
+  within?: number;
   outputs: TensorBrief[];
   checks: Record<string, Check>;
 }
@@ -157,6 +180,13 @@ export interface Report {
   /** The precision settings of the last op. Python scripts only, like `memory`. */
   settings?: Record<string, string>;
   memory?: DeviceMemory[];
+}
+
+/** Such as "512 B" or "1.5 MiB". */
+export function bytesText(bytes: number): string {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
+  const power = units.findLastIndex((_, i) => i === 0 || bytes >= 1024 ** i);
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${units[power]}`;
 }
 
 export function toJsonNumber(value: number | bigint): JsonNumber {

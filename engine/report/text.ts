@@ -1,5 +1,7 @@
 /** The report as text for a terminal. */
+import { bytesText } from "../protocol";
 import type { Check, Coverage, Finding, Report, ReportOp, Status, TensorBrief } from "../protocol";
+import { foldedTwins, twinSentence } from "./twins";
 
 const MAX_ROWS = 40;
 const INDENT = "  ";
@@ -60,6 +62,8 @@ function endingLines(report: Report): string[] {
   const { file, status, opCount, error } = report;
   const lines = [`${file} ${endings[status]} after ${counted(opCount, "op")}.`];
   if (error) lines.push(`${INDENT}${placePrefix(error, report)}${error.type}: ${error.message}`);
+  const op = status === "raised" && report.ops.find(({ index }) => index === error?.op);
+  if (op) lines.push(`${INDENT}The op that failed is ${op.name}.`);
   return lines;
 }
 
@@ -69,6 +73,16 @@ function findingLines(finding: Finding, report: Report): string[] {
     `${placePrefix(finding, report)}${finding.message} [${finding.severity}: ${finding.rule}]`,
     ...[...chain, `Fix: ${finding.fix}`].map((line) => INDENT + line),
   ];
+}
+
+function twinLines(report: Report): string[] {
+  const lines = foldedTwins(report.ops).map(({ op, twin, count }) => {
+    const name = count > 1 ? `${op.name} x${count}` : op.name;
+    return `${INDENT}${placePrefix(op, report)}${name}. ${twinSentence(twin)}`;
+  });
+  if (lines.length === 0) return [];
+  const more = lines.length > MAX_ROWS ? [`${INDENT}... ${lines.length - MAX_ROWS} more`] : [];
+  return ["Compiled calls", ...lines.slice(0, MAX_ROWS), ...more];
 }
 
 /** What was not looked at. */
@@ -115,8 +129,17 @@ function laneLines({ lanes, coverage, standIn }: Report): string[] {
   ];
 }
 
-function describeTensor({ dtype, shape, device }: TensorBrief): string {
-  return `${dtype}[${shape.join(", ")}] ${device}`;
+function memoryLines({ memory = [] }: Report): string[] {
+  const rows = memory.map(({ device, peakBytes, finalBytes }) => [
+    device,
+    `peak ${bytesText(peakBytes)}`,
+    `${bytesText(finalBytes)} at the end`,
+  ]);
+  return rows.length > 0 ? ["Tensor memory", ...table(rows)] : [];
+}
+
+function describeTensor({ dtype, shape, device, name }: TensorBrief): string {
+  return `${name ? `${name}: ` : ""}${dtype}[${shape.join(", ")}] ${device}`;
 }
 
 function describeCheck(check: Check | undefined): string {
@@ -128,10 +151,13 @@ function describeCheck(check: Check | undefined): string {
 
 function opCells(op: ReportOp, lanes: string[], report: Report): string[] {
   const [first, ...others] = op.outputs;
+  const mark = (op.backward ? " (backward)" : "") + (op.autocast ? " (autocast)" : "");
   const more = others.length > 0 ? ` and ${others.length} more` : "";
   return [
     isElsewhere(op, report) ? `${op.file}:${op.line ?? "?"}` : String(op.line ?? "?"),
-    op.name.replace(/^aten\./, "").replace(/\.default$/, ""),
+    op.name.replace(/^aten\./, "").replace(/\.default$/, "") +
+      mark +
+      (op.twinOf === undefined ? "" : " (twin)"),
     first ? describeTensor(first) + more : "-",
     ...lanes.map((lane) => describeCheck(op.checks[lane])),
   ];
@@ -208,8 +234,10 @@ export function renderReport(report: Report): string {
   return renderSections([
     endingLines(report),
     ...report.findings.map((finding) => findingLines(finding, report)),
+    twinLines(report),
     conclusionLines(report),
     laneLines(report),
+    memoryLines(report),
     opLines(report),
     noticeLines(report),
   ]);

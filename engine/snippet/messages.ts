@@ -25,9 +25,14 @@ export interface OpRequest {
   args: Argument[];
   kwargs: Record<string, Argument>;
   frames: Place[];
+  backward?: { node: string; forward: number | null };
+  /** A cast that autocast inserted. */
+  autocast?: boolean;
 }
 
 export interface OpReply {
+  /** The op's index in the trace. */
+  index: number;
   /** An argument that was written to comes back under its own id. */
   outputs: (Handle | null)[];
   scalar?: Argument;

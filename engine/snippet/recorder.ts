@@ -104,7 +104,8 @@ export class Recorder {
       ...(writes.length > 0 && { writes }),
       ...rest,
     });
-    return { outputs: outputs.map((output) => output && handleOf(output)), scalar: rest.scalar };
+    const handles = outputs.map((output) => output && handleOf(output));
+    return { index: op.index, outputs: handles, scalar: rest.scalar };
   }
 
   refuse(request: RequestOf<"refuse">): never {
@@ -136,7 +137,7 @@ export class Recorder {
   }
 
   private start(request: OpRequest): Started {
-    const { name, args, kwargs, frames } = request;
+    const { name, args, kwargs, frames, backward } = request;
     const inputs = tensorIds([args, Object.values(kwargs)]).map((id) => this.tensors.get(id));
     const keywords = Object.entries(kwargs).map(([key, given]) => [key, this.withValueIds(given)]);
     const index = this.folder.trace.ops.length;
@@ -147,7 +148,9 @@ export class Recorder {
       site: this.siteOf(frames).id,
       args: args.map((argument) => this.withValueIds(argument)),
       ...(keywords.length > 0 && { kwargs: Object.fromEntries(keywords) }),
+      ...(backward && { backward }),
     });
+    if (request.autocast) this.folder.record({ t: "autocast", op: index });
     return { request, op: this.folder.trace.op(index), inputs };
   }
 

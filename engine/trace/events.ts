@@ -4,7 +4,7 @@
  * defined by an earlier line than any that uses it.
  */
 import * as v from "valibot";
-import { severities, statuses, uncheckedReasons, verdicts } from "../protocol";
+import { severities, statuses, twinOutcomes, uncheckedReasons, verdicts } from "../protocol";
 
 const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const counts = v.pipe(v.array(count), v.readonly());
@@ -97,8 +97,8 @@ const frontEndEvents = [
   /** A precision setting: at the start, with no site, or as found changed before an op there. */
   event("setting", { name: v.string(), value: v.string(), site: v.nullable(count) }),
 
-  /** A storage's size, when it is first seen and whenever that changes. */
-  event("storage", { id: count, device: v.string(), bytes: count }),
+  /** A storage's size, when it is first seen and when that changes. `op` may be yet to start. */
+  event("storage", { id: count, device: v.string(), bytes: count, op: count }),
   event("freed", { storages: counts }),
 
   /** What the user calls a layout over a storage, in all its versions. A later name wins. */
@@ -140,6 +140,10 @@ const frontEndEvents = [
     args: v.array(argument),
     kwargs: v.optional(v.record(v.string(), argument)),
     scope: v.optional(count),
+    /** The TorchScript call that runs it. */
+    within: v.optional(count),
+    /** The compiled call whose eager twin runs it. */
+    twinOf: v.optional(count),
     /** In the backward pass: the autograd node's name, and the op that it differentiates. */
     backward: v.optional(v.object({ node: v.string(), forward: v.nullable(count) })),
   }),
@@ -166,6 +170,19 @@ const frontEndEvents = [
 
   /** That op is a cast that autocast inserted. */
   event("autocast", { op: count }),
+
+  /** A compiled call's eager twin starts. What it allocates is not the script's memory. */
+  event("twinStarted", { op: count }),
+
+  /** The twin is over, or why there is none. A pair is [compiled value, eager value]. */
+  event("twin", {
+    op: count,
+    pairs: v.array(v.tuple([count, count])),
+    skipped: v.optional(v.string()),
+  }),
+
+  /** A kernel faulted, and its device is lost. The op is null for a kernel that no op launched. */
+  event("deviceFault", { op: v.nullable(count), message: v.string() }),
 
   /** The op raised. The script may catch that and go on. */
   event("raised", { op: count, type: v.string(), message: v.string() }),
@@ -207,7 +224,9 @@ const engineEvents = [
   /** The script is over. */
   event("ended", {
     status: v.picklist(statuses),
-    error: v.nullable(v.object({ type: v.string(), message: v.string(), ...place })),
+    error: v.nullable(
+      v.object({ type: v.string(), message: v.string(), ...place, op: v.optional(count) }),
+    ),
   }),
   event("lane", { id: v.string(), hardware: v.string(), software: v.boolean() }),
   /** A lane that was asked for and that this machine lacks. */
@@ -232,6 +251,16 @@ const engineEvents = [
         v.union([v.null(), v.literal("recorded"), v.object({ dtype: v.string(), bytes: blob })]),
       ),
     ),
+  }),
+  event("twinCompared", {
+    op: count,
+    comparison: v.object({
+      outcome: v.picklist(twinOutcomes),
+      differing: v.optional(count),
+      total: v.optional(count),
+      largest: v.optional(jsonNumber),
+      note: v.optional(v.string()),
+    }),
   }),
   event("finding", {
     finding: v.object({

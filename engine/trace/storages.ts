@@ -7,8 +7,8 @@ export interface Storage {
   readonly id: number;
   readonly device: string;
   bytes: number;
-  /** The op that made it or, for memory from elsewhere, the last op before it was first used. */
-  readonly op: Op | null;
+  /** The index of the op that made it or, for memory from elsewhere, that first used it. */
+  readonly op: number;
   isFreed: boolean;
   /** The last op that started while it was alive. Null while it lives. */
   freedAfter: Op | null;
@@ -39,7 +39,7 @@ export class Storages {
   }
 
   /** A new storage, or a known one's new size. */
-  size({ id, device, bytes }: EventOf<"storage">, op: Op | null): void {
+  size({ id, device, bytes, op }: EventOf<"storage">): void {
     const storage = this.byId.get(id) ?? {
       id,
       device,
@@ -58,10 +58,10 @@ export class Storages {
     if (!storage || storage.isFreed) return;
     storage.isFreed = true;
     storage.freedAfter = op;
-    this.grow(storage.device, -storage.bytes, op);
+    this.grow(storage.device, -storage.bytes, null);
   }
 
-  private grow(device: string, bytes: number, op: Op | null): void {
+  private grow(device: string, bytes: number, op: number | null): void {
     const figures = this.devices.get(device) ?? {
       device,
       peakBytes: 0,
@@ -72,6 +72,6 @@ export class Storages {
     figures.finalBytes += bytes;
     if (figures.finalBytes <= figures.peakBytes) return;
     figures.peakBytes = figures.finalBytes;
-    figures.peakOp = op?.index ?? null;
+    figures.peakOp = op;
   }
 }

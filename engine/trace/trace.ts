@@ -11,6 +11,7 @@ import {
   type TraceEvent,
 } from "./events";
 import { Storages } from "./storages";
+import type { Twin } from "./twins";
 
 export type Site = EventOf<"site">;
 export type Scope = EventOf<"scope">;
@@ -45,6 +46,11 @@ export interface Op {
   readonly backward?: EventOf<"op">["backward"];
   /** A cast that autocast inserted. */
   autocast?: true;
+  /** The TorchScript call that ran it. */
+  readonly within?: Op;
+  /** The compiled call whose eager twin ran it. Rules leave such an op out. */
+  readonly twinOf?: Op;
+  twin?: Twin;
   /** The precision settings in force. Ops share one record until a setting changes. */
   readonly settings: Readonly<Record<string, string>>;
   readonly args: readonly Argument[];
@@ -92,6 +98,7 @@ export class Trace {
   readonly absentLanes: string[] = [];
   readonly findings: Finding[] = [];
   exception: EventOf<"exception"> | null = null;
+  deviceFault: EventOf<"deviceFault"> | null = null;
   ending: EventOf<"ended"> | null = null;
   checkedCount = 0;
   closed = false;
@@ -101,6 +108,7 @@ export class Trace {
   private readonly scopes = new Map<number, Scope>();
   private readonly values = new Map<number, Value>();
   private readonly opsByIndex = new Map<number, Op>();
+  private readonly runningTwins = new Set<number>();
   private readonly repeats = new Map<string, number>();
 
   op(index: number): Op {
@@ -142,8 +150,22 @@ export class Trace {
         this.settings = { ...this.settings, [event.name]: event.value };
         this.settingEvents.push(event);
         return;
+      case "twinStarted":
+        this.runningTwins.add(event.op);
+        return;
+      case "twin":
+        return this.finishTwin(event);
+      case "twinCompared": {
+        const { twin } = this.op(event.op);
+        if (twin) twin.comparison = event.comparison;
+        return;
+      }
+      case "deviceFault":
+        this.deviceFault = event;
+        return;
       case "storage":
-        return this.storages.size(event, this.ops.at(-1) ?? null);
+        if (this.runningTwins.size > 0 && !this.storages.byId.has(event.id)) return;
+        return this.storages.size(event);
       case "freed":
         for (const id of event.storages) this.storages.free(id, this.ops.at(-1) ?? null);
         return;
@@ -243,6 +265,8 @@ export class Trace {
       site: lookUp(this.sites, site, "site"),
       scope: scope === undefined ? undefined : lookUp(this.scopes, scope, "scope"),
       backward,
+      within: event.within === undefined ? undefined : this.op(event.within),
+      twinOf: event.twinOf === undefined ? undefined : this.op(event.twinOf),
       settings: this.settings,
       args,
       kwargs,
@@ -257,6 +281,17 @@ export class Trace {
     this.ops.push(op);
     this.opsByIndex.set(index, op);
     for (const input of new Set(inputs)) input.readers.push(op);
+  }
+
+  private finishTwin({ op: index, pairs, skipped }: EventOf<"twin">): void {
+    const call = this.op(index);
+    const since = this.ops.slice(this.ops.lastIndexOf(call));
+    this.runningTwins.delete(index);
+    call.twin = {
+      pairs: pairs.map(([own, eager]) => ({ compiled: this.value(own), eager: this.value(eager) })),
+      skipped,
+      drew: since.some((op) => op.twinOf === call && op.draw),
+    };
   }
 
   private finishOp(event: EventOf<"done">): void {

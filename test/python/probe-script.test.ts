@@ -3,21 +3,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { assetPath } from "../../engine/assets";
+import { besidePlainPython } from "../support/plain-python";
 import { probe, testPython } from "../support/probe";
-
-/** Runs the script under the probe and under plain Python, from the same file. */
-async function besidePlainPython(text: string, args: string[] = [], files = {}) {
-  const run = await probe(text, { files: { "script.py": text, ...files }, arguments: args });
-  const plain = spawnSync(testPython, [path.join(run.home, "script.py"), ...args], {
-    cwd: run.home,
-    encoding: "utf8",
-    env: { ...process.env, PYTHONIOENCODING: "utf-8" },
-  });
-  expect(run.stdout, run.stderr).toBe(plain.stdout);
-  expect(run.exit.code).toBe(plain.status);
-  expect(run.trace.notices.filter(({ remedy }) => remedy !== "Upgrade PyTorch.")).toEqual([]);
-  return { ...run, plain };
-}
 
 test("a script sees what plain Python gives it", async () => {
   const { exit, trace, lastAt } = await besidePlainPython(
@@ -106,11 +93,7 @@ loss = b.tanh().sum() # tanh
 loss.backward()
 torch.optim.SGD([w], lr=0.1).step() # step
 `);
-  // Autograd detaches the results that it saves and unpacks.
-  const names = (mark: string) =>
-    opsAt(mark)
-      .map(({ name }) => name.split(".")[1])
-      .filter((name) => name !== "detach");
+  const names = (mark: string) => opsAt(mark).map(({ name }) => name.split(".")[1]);
   expect(names("sin")).toEqual(expect.arrayContaining(["sin", "cos", "mul"]));
   expect(names("tanh")).toEqual(["tanh", "sum", "expand", "tanh_backward"]);
   expect(names("view")).toContain("mul");

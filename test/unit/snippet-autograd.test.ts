@@ -92,3 +92,17 @@ test("a bfloat16 prediction and a float32 target pass through mseLoss and back",
     9,
   );
 });
+
+test("backward ops name their forward op, and only autocast's own casts are marked", async () => {
+  const { trace } = await record([
+    "const w = torch.ones([2, 2], { requiresGrad: true });",
+    "const y = torch.autocast({ dtype: 'bfloat16' }, () => w.to({ dtype: 'bfloat16' }).mm(w));",
+    "y.sum().backward();",
+  ]);
+  const named = (name: string) => trace.ops.filter((op) => op.name === `aten.${name}.default`);
+  const casts = named("_to_copy").filter((op) => !op.backward);
+  expect(casts.map((op) => op.autocast)).toEqual([undefined, true]);
+  const [forward, ...gradients] = named("mm");
+  const mark = { node: "MmBackward0", forward: forward.index };
+  expect([forward, ...gradients].map((op) => op.backward)).toEqual([undefined, mark, mark]);
+});

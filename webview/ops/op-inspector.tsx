@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { OpDetail, TensorRow } from "../../engine/protocol";
-import { LineLink } from "../controls/buttons";
+import { LineLink, Link } from "../controls/buttons";
 import { Fact, Facts } from "../controls/facts";
 import { Pending } from "../controls/pending";
 import { Section } from "../controls/section";
@@ -9,6 +9,7 @@ import { TensorView } from "../tensor/tensor-view";
 import { useRequest } from "../use-request";
 import { shortOpName, tensorText } from "../wording";
 import { Checks } from "./checks";
+import { OpOrigin } from "./op-origin";
 
 interface InspectorProps {
   onSelectOp(index: number): void;
@@ -39,7 +40,10 @@ function slotsOf(op: OpDetail): { inputs: Slot[]; outputs: Slot[] } {
     inputs: op.arguments.flatMap<Slot>(({ name, text, tensors }) =>
       tensors.length > 0 ? tensorSlots(name, tensors) : { label: name, text, tensor: null },
     ),
-    outputs: tensorSlots("result", op.outputs),
+    outputs: [
+      ...tensorSlots("result", op.outputs),
+      ...tensorSlots("eager", op.eager?.results ?? []),
+    ],
   };
 }
 
@@ -49,6 +53,7 @@ function OpSections({ op, onSelectOp }: InspectorProps & { op: OpDetail }) {
   const tensors = [...outputs, ...inputs].filter((slot) => slot.tensor);
   const shown = tensors.find((slot) => slot.label === chosen) ?? tensors.at(0);
   const name = shortOpName(op.name);
+  const call = op.twinOf ?? op.within;
   return (
     <>
       <Section title="Op" detail={name}>
@@ -56,8 +61,16 @@ function OpSections({ op, onSelectOp }: InspectorProps & { op: OpDetail }) {
           <p class="op-heading">
             <span class="code">{op.name}</span> <LineLink at={op} />
           </p>
+          {op.eager && <p>{op.eager.sentence}</p>}
+          {call !== undefined && (
+            <p>
+              {op.twinOf === undefined ? "Part of " : "Part of the eager twin of "}
+              <Link onClick={() => onSelectOp(call)}>a compiled call</Link>.
+            </p>
+          )}
           {op.error && <p class="error-message verbatim op-error">{op.error}</p>}
           <Facts>
+            <OpOrigin op={op} onSelectOp={onSelectOp} />
             {[...inputs, ...outputs].map((slot) => (
               <Fact label={slot.label}>
                 <SlotValue

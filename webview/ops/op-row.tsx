@@ -63,6 +63,10 @@ function OpSummary({ op }: { op: OpRow }) {
       <div class="op-line">
         <span class="op-title clipped" title={`${op.name} ${outputs}`}>
           <span class="op-name">{shortOpName(op.name)}</span>{" "}
+          {op.twinOf !== undefined && <span class="muted small">twin </span>}
+          {op.twin?.outcome === "different" && <span class="small">differs from eager </span>}
+          {op.backward && <span class="muted small">backward </span>}
+          {op.autocast && <span class="muted small">autocast </span>}
           {nonFinite && <span class="non-finite small">inf/NaN </span>}
           <span class="muted small">{op.finished ? outputs : unfinished}</span>
         </span>

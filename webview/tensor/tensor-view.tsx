@@ -22,6 +22,7 @@ export function TensorView({ value, op, onSelectOp }: TensorViewProps) {
   return (
     <div class="stack">
       <Facts>
+        {tensor.name && <Fact label="name">{tensor.name}</Fact>}
         <Fact label="dtype">{tensor.dtype}</Fact>
         <Fact label="device">
           {tensor.device}

@@ -9,7 +9,9 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType, ModuleType
 
 from . import tracebacks
+from .crash_stack import write_stack_on_crash
 from .event_log import EventLog
+from .script_end import announce_end
 from .settings import Settings
 from .user_code import UserCode
 
@@ -53,7 +55,9 @@ def run_script(
             # The engine reads UTF-8, whatever the system's code page.
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
     tracebacks.install_printers()
+    write_stack_on_crash(settings)
     module = _become_main(settings.script_path, arguments)
+    uncaught: BaseException | None = None
     try:
         exec(_compile(settings.script_path, settings.source_file), vars(module))
         return
@@ -61,6 +65,8 @@ def run_script(
         raise
     except BaseException as error:
         uncaught = error
+    finally:
+        announce_end(vars(module), uncaught)
     tracebacks.hide_probe_frames_in_chain(uncaught)
     file, line = tracebacks.place_of(uncaught, user_code)
     message = tracebacks.message_of(uncaught)

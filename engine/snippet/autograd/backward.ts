@@ -3,7 +3,7 @@ import { sameShape } from "../../../kernels/layout";
 import type { Tensor } from "../api/tensor";
 import { aten } from "../runtime/dispatch";
 import { type Edge, edgeOf, type Node, type State, stateOf, type Writes } from "./graph";
-import { forwardFrames, gradEnabled } from "./modes";
+import { gradEnabled, runningNode } from "./modes";
 import { autocastSettings, NO_AUTOCAST } from "./precision";
 import { sumToShape } from "./nodes";
 import { AutogradError } from "./saved";
@@ -69,7 +69,7 @@ function propagate(
     const arrived = Array.from(node.outputs, (output) => totals.get(output) ?? null);
     if (!arrived.some(Boolean)) continue;
     const wanted = node.inputs.map((input) => input !== null && isWanted(input.edge));
-    forwardFrames.during(node.frames, () => {
+    runningNode.during(node, () => {
       node.backward(arrived, wanted).forEach((gradient, i) => {
         const input = node.inputs[i];
         if (!gradient || !input) return;

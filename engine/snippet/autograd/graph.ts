@@ -25,6 +25,13 @@ export interface Input {
   readonly handle: Handle;
 }
 
+/** The op that a node differentiates. */
+export interface Forward {
+  readonly frames: Place[];
+  /** Its index in the trace, once it has run. */
+  index?: number;
+}
+
 let nodesMade = 0;
 
 export class Node {
@@ -36,7 +43,7 @@ export class Node {
 
   constructor(
     readonly name: string,
-    readonly frames: Place[],
+    readonly forward: Forward,
     readonly inputs: readonly (Input | null)[],
     /** From the outputs' gradients to those of the inputs that are wanted. */
     readonly backward: (gradients: Gradients, wanted: readonly boolean[]) => Gradients,

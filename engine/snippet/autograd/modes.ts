@@ -1,7 +1,7 @@
 /** Settings that hold while a callback runs. */
 import { types } from "node:util";
-import type { Place } from "../messages";
 import { shown } from "../runtime/handles";
+import type { Node } from "./graph";
 
 export class Mode<T> {
   constructor(public current: T) {}
@@ -19,8 +19,10 @@ export class Mode<T> {
 
 export const gradEnabled = new Mode(true);
 
-/** While an op's gradients are computed, the frames that the op itself was called from. */
-export const forwardFrames = new Mode<Place[] | null>(null);
+/** The node whose gradients are being computed. */
+export const runningNode = new Mode<Node | null>(null);
+
+export const isAutocasting = new Mode(false);
 
 /** A mode would end at an async callback's first `await`, and nothing would show that. */
 export function checkedCallback<Result>(name: string, callback: () => Result): () => Result {

@@ -7,6 +7,7 @@ import { type Saved, zeros } from "./formula";
 import {
   type Edge,
   edgeOf,
+  type Forward,
   type Gradients,
   type Input,
   Node,
@@ -21,6 +22,8 @@ export interface Call extends OpName {
   args: readonly OpArgument[];
   kwargs: Keywords;
   frames: Place[];
+  /** Shared by the call's copies and nodes. */
+  forward: Forward;
 }
 
 /** A tensor among the arguments. `item` is its place in a list. */
@@ -84,7 +87,8 @@ export function beginNode(call: Call, inputs: readonly (Input | null)[]) {
     });
   }
 
-  const node: Node = new Node(nodeName(call), call.frames, inputs, backward);
+  const { forward } = call;
+  const node: Node = new Node(nodeName(call), forward, inputs, backward);
   return {
     node,
     finish(results: Gradients): void {
@@ -104,7 +108,7 @@ export function beginStep(call: Call, previous: Step | null) {
     previous,
     link(edge) {
       const known = linked.get(edge);
-      const fresh = known ?? new Node(node.name, node.frames, [{ edge, handle }], node.backward);
+      const fresh = known ?? new Node(node.name, node.forward, [{ edge, handle }], node.backward);
       linked.set(edge, fresh);
       return fresh.output(position);
     },
@@ -123,7 +127,7 @@ export function beginStep(call: Call, previous: Step | null) {
 }
 
 /** The node of a base after a write through a view of it. `written` is the view's new edge. */
-export function copySlices(view: ViewOfBase, written: Input, frames: Place[]): Node {
+export function copySlices(view: ViewOfBase, written: Input, forward: Forward): Node {
   const steps = stepsOf(view);
   const before = view.base.edge && { edge: view.base.edge, handle: view.baseHandle };
 
@@ -133,7 +137,7 @@ export function copySlices(view: ViewOfBase, written: Input, frames: Place[]): N
     return aten("masked_fill.Scalar", [gradient, region.ne(0), 0]);
   }
 
-  return new Node("CopySlices", frames, [before, written], ([gradient], wanted) => [
+  return new Node("CopySlices", forward, [before, written], ([gradient], wanted) => [
     wanted[0] ? outsideView(gradient!) : null,
     wanted[1] ? steps.reduce((part, step) => step.apply(part), gradient!) : null,
   ]);

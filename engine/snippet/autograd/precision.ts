@@ -5,7 +5,7 @@ import type { Device } from "../messages";
 import { aten, type Keywords, type OpArgument } from "../runtime/dispatch";
 import { isTensor } from "../runtime/handles";
 import { edgeOf, stateOf } from "./graph";
-import { gradEnabled, Mode } from "./modes";
+import { gradEnabled, isAutocasting, Mode } from "./modes";
 import { AutogradError } from "./saved";
 
 /** `accumulate` is float32 unless the call names a dtype. */
@@ -59,7 +59,7 @@ function castTo(tensor: Tensor, dtype: Dtype): Tensor {
   const writes = stateOf(tensor).writes.count;
   const known = casts?.get(tensor);
   if (known?.writes === writes && known.cast.dtype === dtype) return known.cast;
-  const cast = aten("_to_copy.default", [tensor], { dtype });
+  const cast = isAutocasting.during(true, () => aten("_to_copy.default", [tensor], { dtype }));
   if (tensor.dtype === "float32") casts?.set(tensor, { cast, writes });
   return cast;
 }

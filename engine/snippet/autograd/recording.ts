@@ -63,7 +63,7 @@ function rebase(target: Tensor, node: Node): void {
   const state = stateOf(target);
   if (!state.view) return moveEdge(state, node.output(0));
   const written = { edge: node.output(0), handle: handleOf(target) };
-  moveEdge(state.view.base, copySlices(state.view, written, node.frames).output(0));
+  moveEdge(state.view.base, copySlices(state.view, written, node.forward).output(0));
 }
 
 function runUntracked(call: Call, tensors: readonly Tensor[], run: Run): Returned {

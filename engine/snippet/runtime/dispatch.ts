@@ -2,7 +2,7 @@
 import type { Tensor } from "../api/tensor";
 import { floatArgument, intArgument } from "../../trace/arguments";
 import type { Argument } from "../../trace/events";
-import { forwardFrames } from "../autograd/modes";
+import { isAutocasting, runningNode } from "../autograd/modes";
 import type { Call } from "../autograd/nodes";
 import { autocastArguments } from "../autograd/precision";
 import { recordOp } from "../autograd/recording";
@@ -60,15 +60,19 @@ function decodeScalar(scalar: Argument | undefined): Returned["scalar"] {
   return "int" in scalar ? BigInt(scalar.int) : undefined;
 }
 
-function send(name: string, { args, kwargs, frames }: Call): Returned {
+function send(name: string, { args, kwargs, frames, forward }: Call): Returned {
   const inputs = new Map<number, Tensor>();
   const keywords = Object.entries(kwargs).filter(([, argument]) => argument !== undefined);
-  const { outputs, scalar } = ask("op", {
+  const node = runningNode.current;
+  const { index, outputs, scalar } = ask("op", {
     name,
     args: args.map((argument) => encode(argument, name, inputs)),
     kwargs: Object.fromEntries(keywords.map(([key, given]) => [key, encode(given, name, inputs)])),
     frames,
+    ...(node && { backward: { node: node.name, forward: node.forward.index ?? null } }),
+    ...(isAutocasting.current && { autocast: true }),
   }).body;
+  forward.index = index;
   return {
     outputs: outputs.map((handle) => handle && tensorFor(handle, inputs.get(handle.id))),
     scalar: decodeScalar(scalar),
@@ -83,7 +87,8 @@ export function dispatch(
 ): Returned {
   const op = parseName(name);
   const cast = op.isInPlace ? null : autocastArguments(op.op, args, kwargs);
-  const call = { ...op, args: cast ?? args, kwargs, frames: forwardFrames.current ?? userFrames() };
+  const frames = runningNode.current?.forward.frames ?? userFrames();
+  const call = { ...op, args: cast ?? args, kwargs, frames, forward: { frames } };
   return recordOp(call, () => send(name, call));
 }
 

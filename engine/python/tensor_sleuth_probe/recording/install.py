@@ -9,12 +9,18 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..channel import Channel
+from ..compiled.dynamo_graphs import record_dynamo_graphs
+from ..compiled.steps import Steps
+from ..compiled.torchscript import record_torchscript
 from ..event_log import EventLog
+from ..script_end import listeners
 from ..settings import Settings
 from ..user_code import UserCode
 from .environment import Environment
 from .keeper import Keeper
 from .mode import record_all_threads
+from .modules import Modules
+from .names import Names
 from .outside_writes import watch_for_outside_writes
 from .recorder import Recorder
 from .segments import Segments
@@ -29,9 +35,16 @@ def install(settings: Settings, log: EventLog, channel: Channel, user_code: User
     user_code.add_library(os.path.dirname(torch.__file__))
     segments = Segments(settings, log, channel)
     storages = Storages(log, segments, Keeper(settings), Environment(log))
-    recorder = Recorder(log, user_code, storages, Values(log, storages))
+    modules = Modules()
+    names = Names(log, storages, modules)
+    values = Values(log, storages)
+    recorder = Recorder(log, user_code, storages, values, names)
+    listeners.append(functools.partial(recorder.attempt, recorder.end_script))
     watch_for_outside_writes(recorder, storages)
-    record_all_threads(recorder, Sites(log, user_code))
+    record_all_threads(recorder, Sites(log, user_code, modules))
+    steps = Steps(log, recorder, values)
+    steps.attempt(record_torchscript, steps)
+    record_dynamo_graphs(steps, user_code, lambda: recorder.attempt(storages.expose_all))
     if not hasattr(TorchDispatchMode, "ignore_compile_internals"):
         _give_notice_on_compile(log)
     if threading.current_thread() is not threading.main_thread():

@@ -1,6 +1,7 @@
 """Runs one op between its `op` event and its `done` or `raised` event."""
 
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -12,10 +13,14 @@ from ..tracebacks import message_of, place_of
 from ..user_code import UserCode
 from .arguments import format_argument
 from .call import Call
+from .device_faults import DeviceFaults
 from .generators import Generators
+from .names import Names
 from .placement import placement_of
 from .schema import OpFacts
+from .setting_changes import SettingChanges
 from .sites import ThreadSites
+from .stack import Stack
 from .storages import Storages
 from .values import Values
 
@@ -43,13 +48,16 @@ def _wait_for_devices(tensors: list[Tensor]) -> None:
 
 class Recorder:
     def __init__(
-        self, log: EventLog, user_code: UserCode, storages: Storages, values: Values
+        self, log: EventLog, user_code: UserCode, storages: Storages, values: Values, names: Names
     ) -> None:
         self._log = log
         self._user_code = user_code
         self._storages = storages
         self._values = values
+        self._names = names
+        self._settings = SettingChanges(log)
         self._generators = Generators()
+        self._faults = DeviceFaults(log)
         self._op_count = 0
         self._has_stopped = False
 
@@ -57,7 +65,7 @@ class Recorder:
         self, facts: OpFacts, args: Sequence[Any], kwargs: dict[str, Any], sites: ThreadSites
     ) -> Any:
         started = (
-            None if facts.is_ignored else self.attempt(self._start, facts, args, kwargs, sites)
+            None if facts.is_ignored else self.attempt(self.start, facts, args, kwargs, sites)
         )
         if started is None:
             return facts.call(*args, **kwargs)
@@ -65,10 +73,25 @@ class Recorder:
         try:
             result = facts.call(*args, **kwargs)
         except BaseException as error:
-            self.attempt(self._fail, call, error)
+            self.attempt(self.fail, call, error)
             raise
-        self.attempt(self._finish, call, result, generator)
+        self.attempt(self.finish, call, result, generator, sites)
         return result
+
+    def end_script(self, variables: dict[str, Any], error: BaseException | None) -> None:
+        """Records what has happened since the last op."""
+        steps = traceback.walk_tb(error.__traceback__ if error else None)
+        frames = [frame for frame, _ in steps if self._user_code[frame.f_code.co_filename]]
+        with torch._C.DisableTorchFunction():
+            self._names.name_variables(variables.copy().items(), with_gradients=True)
+            self._names.name_all(frames[::-1])
+        self._storages.log_freed()
+        self._log.flush()
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether recording goes on, and no device has faulted."""
+        return self._log.is_open and not self._has_stopped and not self._faults.has_struck
 
     def attempt(self, step: Callable[..., Result], *args: Any) -> Result | None:
         """Takes a step of recording. If it fails, recording stops and the script goes on."""
@@ -83,7 +106,9 @@ class Recorder:
             if place_of(error, self._user_code)[0] is not None:
                 # The script's own signal handler raised it.
                 raise
-            self._stop(error)
+            call = next((each for each in args if isinstance(each, Call)), None)
+            if not self._faults.claims(error, call.index if call else None):
+                self._stop(error)
             return None
 
     def _stop(self, error: Exception) -> None:
@@ -95,19 +120,30 @@ class Recorder:
         if not self._log.is_open:
             print(f"Tensor Sleuth: {message}", file=sys.stderr)
 
-    def _start(
+    def start(
         self, facts: OpFacts, args: Sequence[Any], kwargs: dict[str, Any], sites: ThreadSites
     ) -> tuple[Call, GeneratorBefore] | None:
-        if torch.cuda._initialized and torch.cuda.is_current_stream_capturing():
+        uses_cuda = torch.cuda._initialized and not self._faults.has_struck
+        if uses_cuda and torch.cuda.is_current_stream_capturing():
             # Reading a tensor would abort the capture, and the graph will write unseen.
             if not self._storages.checks_all:
                 self._log.notice("Ops inside a CUDA graph are not recorded.", None)
             self._storages.checks_all = True
             return None
+        stack = Stack(self._user_code)
+        if sites.is_litter(facts.name, stack):
+            return None
+        self._storages.log_freed()
         inputs = _gather_tensors(args, [])
         if kwargs:
             _gather_tensors(kwargs.values(), inputs)
-        call = Call(self._op_count, facts, sites.locate(inputs, facts.may_write), inputs)
+        if uses_cuda:
+            self._faults.wait_for(inputs)
+        is_backward = torch._C._current_autograd_node() is not None
+        if not is_backward:
+            self._names.meet_model(stack.user_frames, stack.model)
+        site, origin = sites.locate(self._op_count, stack, inputs, facts.may_write)
+        call = Call(self._op_count, facts, site, inputs)
         ids: dict[int, int] = {}
         for tensor in inputs:
             if id(tensor) not in ids:
@@ -119,13 +155,20 @@ class Recorder:
             self._storages.expose_all()
         generator = self._generators.before(call, args, kwargs) if facts.may_draw else None
 
+        self._settings.before_op(site)
+        sites.casts.before_op(facts.name, stack.point, inputs)
+        if is_backward:
+            self._names.note_backward()
+        else:
+            self._names.before_op(stack.user_frames, site, stack.model)
+
         named = ""
         if kwargs:
             pairs = [f'"{name}":{format_argument(given, ids)}' for name, given in kwargs.items()]
             named = f',"kwargs":{{{",".join(pairs)}}}'
         self._log.add(
             f'{{"t":"op","index":{call.index},"name":{facts.quoted_name},"site":{call.site},'
-            f'"args":{format_argument(args, ids)}{named}}}\n'
+            f'"args":{format_argument(args, ids)}{named}{origin}{sites.role}}}\n'
         )
         self._op_count += 1
         self._log.flush()
@@ -138,7 +181,11 @@ class Recorder:
             for tensor, _ in call.targets
         )
 
-    def _finish(self, call: Call, result: Any, generator: GeneratorBefore) -> None:
+    def finish(
+        self, call: Call, result: Any, generator: GeneratorBefore, sites: ThreadSites
+    ) -> None:
+        sites.casts.after_op(call.facts.name, call.index, call.inputs, result)
+        self._faults.wait_for(call.inputs)
         if call.facts.may_not_block:
             _wait_for_devices(call.inputs)
         after: dict[int, int] = {}
@@ -174,11 +221,12 @@ class Recorder:
             after[id(tensor)] = self._values.of_result(tensor, call)
         return f',"writes":{[[before, after[id(tensor)]] for tensor, before in call.targets]}'
 
-    def _fail(self, call: Call, error: BaseException) -> None:
+    def fail(self, call: Call, error: BaseException) -> None:
         for tensor, _ in call.targets:
             placement = placement_of(tensor)
             if not isinstance(placement, str):
                 # The op may have got half way.
                 self._storages.mark_stale(placement[0])
+        self._faults.claims(error, call.index)
         kind = type(error).__name__
         self._log.write("raised", op=call.index, type=kind, message=message_of(error))

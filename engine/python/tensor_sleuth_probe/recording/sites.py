@@ -1,14 +1,18 @@
-"""Finds the user's line for an op."""
+"""Finds the user's line, the module and the library frame of an op."""
 
 import json
 import sys
 import threading
 from types import FrameType
+from typing import NamedTuple
 
 import torch
 
 from ..event_log import EventLog
 from ..user_code import UserCode
+from .autocast import AutocastCasts
+from .modules import Modules
+from .stack import CallPoint, Stack
 
 Places = tuple[tuple[str, int], ...]
 
@@ -22,24 +26,43 @@ _current_node = torch._C._current_autograd_node
 _next_node_number = getattr(torch.autograd, "_get_sequence_nr", lambda: 0)
 
 
-class Sites:
-    def __init__(self, log: EventLog, user_code: UserCode) -> None:
-        self._log = log
-        self._user_code = user_code
-        self._ids: dict[Places, int] = {}
+class Origin(NamedTuple):
+    """Where an op ran. A backward op takes over that of its forward op."""
 
-    def current(self) -> int:
-        user_code = self._user_code
-        found = []
-        frame: FrameType | None = sys._getframe(2)
-        while frame is not None:
-            file = user_code[frame.f_code.co_filename]
-            if file is not None:
-                found.append((file, frame.f_lineno))
-            frame = frame.f_back
-        places = tuple(found[:_MAX_PLACES])
+    site: int
+    #: The `scope` field of its event, or nothing.
+    scope: str
+    op: int
+
+
+class Sites:
+    def __init__(self, log: EventLog, user_code: UserCode, modules: Modules) -> None:
+        self.log = log
+        self._user_code = user_code
+        self._modules = modules
+        self._ids: dict[Places, int] = {}
+        self._scopes: dict[object, str] = {(None, None): ""}
+
+    def site_of(self, stack: Stack) -> int:
+        places = tuple(stack.places[:_MAX_PLACES])
         site = self._ids.get(places)
         return self._define(places) if site is None else site
+
+    def scope_of(self, stack: Stack) -> str:
+        module = None
+        if stack.module is not None and stack.model is not None:
+            module = (self._modules.path_of(stack.module, stack.model), type(stack.module).__name__)
+        key = (module, stack.library)
+        if key not in self._scopes:
+            event: dict[str, object] = {"t": "scope", "id": len(self._scopes)}
+            if module:
+                event["module"] = dict(zip(("path", "class"), module, strict=True))
+            if stack.library:
+                fields = ("file", "line", "function")
+                event["library"] = dict(zip(fields, stack.library, strict=True))
+            self.log.add(json.dumps(event) + "\n")
+            self._scopes[key] = f',"scope":{event["id"]}'
+        return self._scopes[key]
 
     def is_user_code_inside_backward(self) -> bool:
         """True in the user's hook, custom backward or checkpointed function."""
@@ -58,48 +81,76 @@ class Sites:
             event.update(described[0])
         if described[1:]:
             event["callers"] = described[1:]
-        self._log.add(json.dumps(event) + "\n")
+        self.log.add(json.dumps(event) + "\n")
         return site
 
 
 class ThreadSites:
-    """Gives a backward op the site of its forward op. Each thread numbers its own nodes."""
+    """Gives a backward op the origin of its forward op. Each thread numbers its own nodes."""
 
     def __init__(self, sites: Sites) -> None:
+        self.casts = AutocastCasts(sites.log)
+        #: The event field that makes an op part of a compiled call or of its twin, if it is.
+        self.role = ""
         self._sites = sites
         self._thread = threading.get_ident()
-        self._node_sites: dict[int, int] = {}
+        self._node_origins: dict[int, Origin] = {}
         self._next_node: int = _next_node_number()
-        self._last_site: int | None = None
+        self._last: Origin | None = None
         self._last_wrote = False
+        self._last_point: CallPoint | None = None
 
-    def locate(self, inputs: list[torch.Tensor], writes: bool) -> int:
+    def is_litter(self, name: str, stack: Stack) -> bool:
+        """True for the steps of `assert_close`, and as autograd saves or unpacks a tensor."""
+        if stack.is_comparison:
+            return True
+        if name != "aten.detach.default":
+            self._last_point = stack.point
+            return False
+        if _current_node() is not None and not self._sites.is_user_code_inside_backward():
+            return True
+        # The user's own `detach` is a call by itself.
+        return stack.point == self._last_point
+
+    def locate(
+        self, index: int, stack: Stack, inputs: list[torch.Tensor], writes: bool
+    ) -> tuple[int, str]:
+        """The op's site, and the further fields of its event."""
         node = _current_node()
-        if node is None or self._sites.is_user_code_inside_backward():
-            site = self._sites.current()
-        else:
-            site = self._forward_site(node._sequence_nr())
-        if threading.get_ident() == self._thread:
+        is_own_thread = threading.get_ident() == self._thread
+        origin, backward = None, ""
+        if node is not None:
+            number = node._sequence_nr()
+            forward = None
+            if number != _NO_FORWARD_OP:
+                forward = self._node_origins.get(number % _REMEMBERED_NODES)
+            op = forward.op if forward else "null"
+            backward = f',"backward":{{"node":{json.dumps(node.name())},"forward":{op}}}'
+            if not self._sites.is_user_code_inside_backward():
+                # A device's autograd worker has none of the user's frames.
+                origin = forward or (None if is_own_thread else self._last)
+        if origin is None:
+            origin = Origin(self._sites.site_of(stack), self._sites.scope_of(stack), index)
+        if is_own_thread:
             next_node = _next_node_number()
             if next_node != self._next_node:
-                self._claim_nodes(next_node, site, inputs)
+                self._claim_nodes(next_node, origin._replace(op=index), inputs)
             self._last_wrote = writes
             if node is None or writes:
-                self._last_site = site
-        return site
+                self._last = origin
+        return origin.site, origin.scope + backward
 
-    def _forward_site(self, node: int) -> int:
-        site = None if node == _NO_FORWARD_OP else self._node_sites.get(node % _REMEMBERED_NODES)
-        if site is None and threading.get_ident() != self._thread:
-            # A device's autograd worker has none of the user's frames.
-            site = self._last_site
-        return self._sites.current() if site is None else site
+    def claim_nodes_for_last_op(self) -> None:
+        """A compiled call makes its autograd nodes after it has started."""
+        if self._last is not None and threading.get_ident() == self._thread:
+            self._last_wrote = False
+            self._claim_nodes(_next_node_number(), self._last, [])
 
-    def _claim_nodes(self, next_node: int, site: int, inputs: list[torch.Tensor]) -> None:
+    def _claim_nodes(self, next_node: int, origin: Origin, inputs: list[torch.Tensor]) -> None:
         """An op's node is made just before it runs, but a write to a view makes more afterwards."""
-        earlier = self._last_site if self._last_wrote and self._last_site is not None else site
+        earlier = self._last if self._last_wrote and self._last is not None else origin
         for node in range(self._next_node, next_node):
-            self._node_sites[node % _REMEMBERED_NODES] = earlier
-        if earlier != site and any(tensor.requires_grad for tensor in inputs):
-            self._node_sites[(next_node - 1) % _REMEMBERED_NODES] = site
+            self._node_origins[node % _REMEMBERED_NODES] = earlier
+        if earlier is not origin and any(tensor.requires_grad for tensor in inputs):
+            self._node_origins[(next_node - 1) % _REMEMBERED_NODES] = origin
         self._next_node = next_node

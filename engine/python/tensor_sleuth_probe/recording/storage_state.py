@@ -23,6 +23,10 @@ class StorageState:
         self.latest: tuple[Layout, str] | None = None
         #: The ids of the version's values, by layout.
         self.values: dict[str, int] = {}
+        #: The layouts that have a name.
+        self.named_layouts: set[str] = set()
+        #: By name: the tensor last seen under it, which needs no second look.
+        self.named_tensors: dict[str, object] = {}
         #: The segments that its contents are spread over.
         self.segments: set[str] = set()
         #: Where the whole is too large to save again: the segment of each part that was.

@@ -2,6 +2,7 @@
 
 import itertools
 import weakref
+from collections import deque
 
 from torch import UntypedStorage
 
@@ -25,6 +26,10 @@ class Storages:
         self._keeper = keeper
         self._environment = environment
         self._states: dict[int, StorageState] = {}
+        #: The state of a storage that is known, by its address.
+        self.find = self._states.get
+        #: Filled at any moment and on any thread, so it cannot go straight into the log.
+        self._freed: deque[int] = deque()
         self._storage_ids = itertools.count()
         self._version_ids = itertools.count()
         #: Whether every storage is checked for outside writes, and not only the exposed ones.
@@ -32,7 +37,7 @@ class Storages:
 
     def as_input(self, storage: UntypedStorage, layout: Layout, call: Call) -> StorageState:
         """Makes the trace hold what an op is about to read."""
-        state = self._states.get(storage._cdata) or self._track(storage)
+        state = self._states.get(storage._cdata) or self._track(storage, call)
         if state.checksums is None and (self.checks_all or not storage.resizable()):
             state.checksums = Checksums()
         is_unseen = not state.is_rest_blank and (
@@ -40,7 +45,7 @@ class Storages:
         )
         if state.version is None or state.is_stale or is_unseen or state.nbytes != storage.nbytes():
             state.is_stale = False
-            state.note_size(storage.nbytes())
+            self._resize(state, storage, call)
             self._write(state, storage, layout_of_range(0, state.nbytes, layout.dtype), call, None)
         elif state.checksums is not None:
             changed = state.checksums.update(storage, layout.start, layout.end)
@@ -56,7 +61,7 @@ class Storages:
         if state is None:
             if call.facts.adopts_storage:
                 return self.as_input(storage, layout, call)
-            state = self._track(storage)
+            state = self._track(storage, call)
             if call.facts.leaves_unwritten:
                 state.is_rest_blank = True
                 self._log_version(state, None, call.index, "")
@@ -67,7 +72,7 @@ class Storages:
         elif call.facts.adopts_storage:
             return self.as_input(storage, layout, call)
         elif call.facts.changes_metadata or call.facts.leaves_unwritten:
-            self._note_size(state, storage)
+            self._note_size(state, storage, call)
         elif state.writer == call.index and not call.targets and layout.text not in state.values:
             # Several results share one new storage.
             self._write(state, storage, layout, call, call.index)
@@ -75,8 +80,8 @@ class Storages:
 
     def as_target(self, storage: UntypedStorage, layout: Layout, call: Call) -> None:
         """A tensor that an op has written to."""
-        state = self._states.get(storage._cdata) or self._track(storage)
-        self._note_size(state, storage)
+        state = self._states.get(storage._cdata) or self._track(storage, call)
+        self._note_size(state, storage, call)
         self._write(state, storage, layout, call, call.index)
 
     def restore_input(self, storage: UntypedStorage, call: Call) -> None:
@@ -89,6 +94,11 @@ class Storages:
             blob = self._save(state, storage, layout, call)
             self._log.add(f'{{"t":"restored","version":{state.version},"bytes":{blob}}}\n')
             state.note_region(layout, self._segments.current)
+
+    def log_freed(self) -> None:
+        if self._freed:
+            freed = [self._freed.popleft() for _ in range(len(self._freed))]
+            self._log.add(f'{{"t":"freed","storages":{freed}}}\n')
 
     def mark_stale(self, storage: UntypedStorage) -> None:
         state = self._states.get(storage._cdata)
@@ -122,23 +132,41 @@ class Storages:
             state.checksums = Checksums()
             state.checksums.update(storage, 0, storage.nbytes())
 
-    def _track(self, storage: UntypedStorage) -> StorageState:
+    def _track(self, storage: UntypedStorage, call: Call) -> StorageState:
         key, states, device = storage._cdata, self._states, storage.device
+        number, freed = next(self._storage_ids), self._freed
+
+        def forget(_: object) -> None:
+            states.pop(key, None)
+            freed.append(number)
+
         # PyTorch keeps the Python object alive for as long as the storage, whose address is reused.
-        reference = weakref.ref(storage, lambda _: states.pop(key, None))
-        state = StorageState(next(self._storage_ids), reference, str(device), storage.nbytes())
+        reference = weakref.ref(storage, forget)
+        state = StorageState(number, reference, str(device), storage.nbytes())
         if state.device != "cpu":
             self._environment.add_device(device)
         # Memory that is borrowed from NumPy, a buffer or another process cannot be resized.
         if self.checks_all or not storage.resizable():
             state.checksums = Checksums()
         states[key] = state
+        self._log_size(state, call)
         return state
 
-    def _note_size(self, state: StorageState, storage: UntypedStorage) -> None:
+    def _note_size(self, state: StorageState, storage: UntypedStorage, call: Call) -> None:
+        if storage.nbytes() != state.nbytes:
+            self._resize(state, storage, call)
+            state.is_rest_blank = True
+
+    def _resize(self, state: StorageState, storage: UntypedStorage, call: Call) -> None:
         if storage.nbytes() != state.nbytes:
             state.note_size(storage.nbytes())
-            state.is_rest_blank = True
+            self._log_size(state, call)
+
+    def _log_size(self, state: StorageState, call: Call) -> None:
+        self._log.add(
+            f'{{"t":"storage","id":{state.id},"device":"{state.device}",'
+            f'"bytes":{state.nbytes},"op":{call.index}}}\n'
+        )
 
     def _write(
         self,

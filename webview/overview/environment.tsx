@@ -1,0 +1,31 @@
+import { bytesText } from "../../engine/protocol";
+import { Fact, Facts } from "../controls/facts";
+import { Section } from "../controls/section";
+import { useRun } from "../run-context";
+
+/** Memory, versions and precision settings. */
+export function Environment() {
+  const { environment, settings, memory = [] } = useRun().summary;
+  if (memory.length === 0) return null;
+  return (
+    <Section title="Memory and environment">
+      <div class="stack">
+        <Facts>
+          {memory.map(({ device, peakBytes, finalBytes }) => (
+            <Fact label={`${device} tensors`}>
+              {bytesText(finalBytes)} alive, peak {bytesText(peakBytes)}
+            </Fact>
+          ))}
+          {Object.entries(environment).map(([name, value]) => (
+            <Fact label={name}>{value}</Fact>
+          ))}
+        </Facts>
+        <ul class="code muted" aria-label="Settings at the last op">
+          {Object.entries(settings ?? {}).map(([name, value]) => (
+            <li>{`${name} = ${value}`}</li>
+          ))}
+        </ul>
+      </div>
+    </Section>
+  );
+}
