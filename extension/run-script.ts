@@ -52,7 +52,7 @@ export async function runScript(
 
 async function requestFor(source: EditorScript, trace: string): Promise<RunRequest> {
   const { document, script } = source;
-  const { timeoutSeconds, budgetBytes } = readSettings(document.uri);
+  const { timeoutSeconds, budgetBytes, standIn } = readSettings(document.uri);
   return {
     trace,
     script,
@@ -62,6 +62,7 @@ async function requestFor(source: EditorScript, trace: string): Promise<RunReque
     lanes: null,
     timeoutSeconds,
     budgetBytes,
+    standIn,
   };
 }
 

@@ -8,6 +8,7 @@ export interface Settings {
   pythonPath: string | undefined;
   timeoutSeconds: number | null;
   budgetBytes: number;
+  standIn: boolean;
 }
 
 export function readSettings(scope?: vscode.Uri): Settings {
@@ -26,5 +27,6 @@ export function readSettings(scope?: vscode.Uri): Settings {
     pythonPath: text("pythonPath"),
     timeoutSeconds: positive("timeoutSeconds"),
     budgetBytes: megabytes === null ? DEFAULT_BUDGET_BYTES : Math.ceil(megabytes * MEGABYTE),
+    standIn: section.get("standIn") !== false,
   };
 }

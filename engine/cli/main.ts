@@ -45,6 +45,7 @@ command("run", "run a script, check each op, and report what went wrong")
   .argument("[arguments...]", "the script's own arguments, after --")
   .option(...pythonOption)
   .option("--lanes <a,b|none>", "the lanes to check on, such as reference,cpu,webgpu", parseLanes)
+  .option("--no-stand-in", "let a request for an absent device fail")
   .option("--timeout <seconds>", "end the script after this long", parseSeconds)
   .option("--bundle <out>", "also write a repro bundle, such as bug.repro.zip")
   .action(run);

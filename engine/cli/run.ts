@@ -11,6 +11,7 @@ interface RunOptions extends PrintOptions {
   lanes?: string[];
   timeout?: number;
   bundle?: string;
+  standIn: boolean;
 }
 
 function languageOf(file: string): Language {
@@ -67,6 +68,7 @@ export async function run(file: string, scriptArguments: string[], options: RunO
       lanes,
       timeoutSeconds: options.timeout ?? null,
       budgetBytes: DEFAULT_BUDGET_BYTES,
+      standIn: options.standIn,
     });
     session.onInterrupt = null;
     const report = await client.request("report", { trace });

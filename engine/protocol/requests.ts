@@ -35,6 +35,8 @@ export interface RunRequest {
   lanes: string[] | null;
   timeoutSeconds: number | null;
   budgetBytes: number;
+  /** Whether an absent device gets a stand-in. It does by default. */
+  standIn?: boolean;
 }
 
 export const DEFAULT_BUDGET_BYTES = 2 ** 30;

@@ -30,6 +30,8 @@ export function describeState(state: GeneratorState): string {
     }
     case "philox":
       return `Philox, ${seed}, offset ${grouped(state.offset)}`;
+    case "standIn":
+      return `The stand-in's generator, ${seed}, offset ${grouped(state.offset)}`;
     case "opaque":
       return `Unknown algorithm, ${seed}, state hash ${state.hash}`;
   }

@@ -58,6 +58,8 @@ export class Generator implements RandomSource {
         const twister = restoredTwister(seed, state.block, state.used);
         return new Generator({ algorithm, seed, twister, spareNormal }, state.seeded);
       }
+      case "standIn":
+        throw new Error("Only the stand-in can draw from this state. Seed the generator instead.");
       case "opaque":
         throw new Error("Only a hash of this state was recorded. Seed the generator instead.");
     }

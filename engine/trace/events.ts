@@ -65,6 +65,8 @@ const generatorState = v.variant("algorithm", [
     spareNormal: v.optional(v.number()),
   }),
   v.object({ algorithm: v.literal("philox"), seed, seeded: v.boolean(), offset: count }),
+  /** The stand-in accelerator's own stream, which is no real device's. */
+  v.object({ algorithm: v.literal("standIn"), seed, seeded: v.boolean(), offset: count }),
   v.object({ algorithm: v.literal("opaque"), seed, seeded: v.boolean(), hash: v.string() }),
 ]);
 
@@ -191,7 +193,16 @@ const frontEndEvents = [
   event("restored", { version: count, bytes: blob }),
 
   /** The exception or syntax error that ends the script. */
-  event("exception", { type: v.string(), message: v.string(), ...place }),
+  event("exception", {
+    type: v.string(),
+    message: v.string(),
+    ...place,
+    /** The stand-in is at fault, so no rule may blame the script for it. */
+    standInLimit: v.optional(v.boolean()),
+  }),
+
+  /** From here on, a stand-in takes the place of this type of device, such as "xpu". */
+  event("standIn", { device: v.string() }),
 
   event("notice", { message: v.string(), remedy: v.nullable(v.string()) }),
 ] as const;
@@ -239,6 +250,8 @@ const engineEvents = [
       verdict: v.picklist(verdicts),
       reason: v.optional(v.picklist(uncheckedReasons)),
       off: v.optional(v.picklist(["recorded", "lane", "both"])),
+      nearer: v.optional(v.picklist(["recorded", "lane"])),
+      raises: v.optional(v.picklist(["recorded", "lane", "both"])),
       repeat: v.optional(v.boolean()),
       note: v.optional(v.string()),
       added: v.optional(errorSize),

@@ -23,7 +23,10 @@ export function Lanes() {
           })}
         </Facts>
         {standIn && (
-          <p>This machine has no {standIn} device, so a stand-in on the CPU took its place.</p>
+          <p>
+            The {standIn} device was absent, so a stand-in on the CPU took its place. It cannot show
+            a vendor's kernel or driver faults.
+          </p>
         )}
       </div>
     </Section>

@@ -12,3 +12,4 @@ class Settings(NamedTuple):
     budget_bytes: int
     segment_bytes: int
     first_repeats: int
+    stand_in: bool

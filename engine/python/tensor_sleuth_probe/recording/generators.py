@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Generator
 
+from ..stand_in.generator import StandInGenerator, as_stand_in_generator, default_generator
 from .call import Call
 from .memory import unobserved, with_host_bytes
 
@@ -25,7 +26,8 @@ def _default_generator(device: torch.device) -> Generator | None:
     if device.type == "cpu":
         return torch.default_generator
     if device.type == "mps":
-        return torch.mps._get_default_mps_generator()
+        is_built = hasattr(torch._C, "_mps_get_default_generator")
+        return torch.mps._get_default_mps_generator() if is_built else default_generator("mps")
     module = getattr(torch, device.type, None)
     generators: Sequence[Generator] = getattr(module, "default_generators", ())
     if module is None or not generators:
@@ -57,6 +59,8 @@ class Generators:
             if not isinstance(device, torch.device):
                 device = call.inputs[0].device if call.inputs else torch.device("cpu")
             generator = _default_generator(device)
+        else:
+            generator = as_stand_in_generator(generator) or generator
         return None if generator is None else (generator, _state_of(generator))
 
     def format_draw(self, generator: Generator, before: bytes) -> str | None:
@@ -76,6 +80,15 @@ class Generators:
     def _decode(self, generator: Generator, state: bytes) -> dict[str, object]:
         device = generator.device.type
         fields: dict[str, object]
+        if isinstance(generator, StandInGenerator):
+            seed, offset = _PHILOX_STATE.unpack(state)
+            is_seeded = generator.is_seeded and seed not in self._unchosen
+            return {
+                "algorithm": "standIn",
+                "offset": offset,
+                "seed": str(seed),
+                "seeded": is_seeded,
+            }
         if device == "cpu" and len(state) == _MT19937_STATE_BYTES:
             seed, left, *block = _MT19937_HEAD.unpack_from(state)
             fields = {"algorithm": "mt19937", "block": block, "used": _MT19937_WORDS + 1 - left}

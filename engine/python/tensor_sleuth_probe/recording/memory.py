@@ -8,6 +8,7 @@ from typing import TypeVar
 import torch
 from torch import UntypedStorage
 
+from ..stand_in.tensors import host_storage
 from .layouts import Layout
 
 Result = TypeVar("Result")
@@ -43,6 +44,8 @@ def with_bytes(
     storage: UntypedStorage, layout: Layout, on_cpu: bool, use: Callable[[memoryview], Result]
 ) -> Result:
     """The view that `use` gets is valid only during that call."""
+    if not on_cpu and (host := host_storage(storage)) is not None:
+        storage, on_cpu = host, True
     if on_cpu and layout.is_dense:
         return use(_view_memory(address_of(storage) + layout.start, layout.nbytes, _READ_ONLY))
     with unobserved():
