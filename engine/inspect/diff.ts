@@ -7,7 +7,7 @@ import {
   valuesOf,
 } from "../../kernels/elements";
 import { coordinatesOf, elementCount, type Shape } from "../../kernels/layout";
-import { engineLane } from "../lanes/choose";
+import { laneFor } from "../lanes/choose";
 import { REFERENCE } from "../lanes/engine-lane";
 import type { EngineLanes } from "../lanes/engine-lanes";
 import {
@@ -60,7 +60,7 @@ async function loadSide(
     return { side, label: recordedLabel(folder, op, slot), check, tensor };
   }
   const kept = keptLaneResult(folder, op, side, slot);
-  const lane = kept ? null : await engineLane(engine, side);
+  const lane = kept ? null : await laneFor(folder, engine, side);
   if (!lane) {
     const info = trace.lanes.find(({ id }) => id === side);
     const check = checkOf(trace, op, side) ?? null;
@@ -74,6 +74,7 @@ async function loadSide(
 
 function whyMissing({ side, check }: Loaded): string {
   if (check?.reason === "random") return "A random op is never drawn again, so it has no diff.";
+  if (check?.raises === "lane") return `It raises on ${side}. ${check.note}`;
   if (check?.verdict !== "unchecked") return `The ${side} lane's result was not kept.`;
   return `It is unchecked on ${side}: ${check.reason}. ${check.note ?? ""}`.trim();
 }

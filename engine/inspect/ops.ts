@@ -3,6 +3,7 @@ import { opTable } from "../ops/table";
 import { type DrawView, type OpDetail, type OpRow, RECORDED } from "../protocol";
 import { describeState } from "../random/describe";
 import { reportOp } from "../report/report";
+import { twinSentence } from "../report/twins";
 import { tensorIds } from "../trace/arguments";
 import type { Argument, Draw } from "../trace/events";
 import type { Op, Trace } from "../trace/trace";
@@ -64,11 +65,14 @@ function drawView({ generator, before, after }: Draw): DrawView {
   };
 }
 
-/** The recorded result stands on the side of its own device, and a lane of ours on the other. */
+/** The recorded result stands on the side of its own device, and a lane on the other. */
 function defaultDiff(trace: Trace, op: Op): OpDetail["defaultDiff"] {
   const device = op.results.at(0)?.device ?? "cpu";
-  if (device !== "cpu" && op.lane !== "cpu") return { a: "cpu", b: RECORDED };
-  return { a: RECORDED, b: trace.lanes.some(({ id }) => id === "webgpu") ? "webgpu" : "reference" };
+  const ids = trace.lanes.map(({ id }) => id);
+  const onCpu = ids.includes("torch:cpu") ? "torch:cpu" : "cpu";
+  if (device !== "cpu" && op.lane !== "cpu") return { a: onCpu, b: RECORDED };
+  const onGpu = ids.find((id) => !["reference", "cpu", "torch:cpu"].includes(id));
+  return { a: RECORDED, b: onGpu ?? "reference" };
 }
 
 export function opDetail(folder: TraceFolder, index: number): OpDetail {
@@ -81,6 +85,12 @@ export function opDetail(folder: TraceFolder, index: number): OpDetail {
       text: argumentText(trace, argument),
       tensors: tensorIds(argument).map((id) => tensorRow(trace, trace.value(id))),
     })),
+    ...(op.twin?.comparison && {
+      eager: {
+        sentence: twinSentence(op.twin.comparison),
+        results: op.twin.pairs.map(({ eager }) => tensorRow(trace, eager)),
+      },
+    }),
     draw: op.draw ? drawView(op.draw) : null,
     error: op.raised ? `${op.raised.type}: ${op.raised.message}` : null,
     defaultDiff: defaultDiff(trace, op),

@@ -1,8 +1,11 @@
 import type { TraceFolder } from "../trace/trace-folder";
 import type { EngineLanes } from "./engine-lanes";
 import type { Lane } from "./lane";
+import { TORCH_PREFIX, TorchLane } from "./torch-lane";
 
-const laneIds = ["reference", "cpu", "webgpu"];
+const engineIds = ["reference", "cpu", "webgpu"];
+const acceleratorIds = ["torch:cuda", "torch:mps", "torch:xpu"];
+const laneIds = [...engineIds, "torch:cpu", ...acceleratorIds];
 
 export function checkLaneIds(ids: readonly string[] | null): void {
   const unknown = ids?.find((id) => !laneIds.includes(id));
@@ -17,6 +20,41 @@ export async function engineLane(engine: EngineLanes, id: string): Promise<Lane 
   return status && "lane" in status ? status.lane : null;
 }
 
+/** Any lane for a trace, or null where it is absent. Throws if PyTorch cannot be started. */
+export async function laneFor(
+  folder: TraceFolder,
+  engine: EngineLanes,
+  id: string,
+): Promise<Lane | null> {
+  if (!id.startsWith(TORCH_PREFIX)) return engineLane(engine, id);
+  const pytorch = engine.pytorch.get(folder.path);
+  const device = id.slice(TORCH_PREFIX.length);
+  if (!pytorch || !laneIds.includes(id) || device === folder.trace.standIn) return null;
+  const hardware = await pytorch.hardwareOf(device);
+  return hardware === null ? null : new TorchLane(pytorch, device, hardware);
+}
+
+async function laneOrNotice(folder: TraceFolder, engine: EngineLanes, id: string) {
+  try {
+    return await laneFor(folder, engine, id);
+  } catch (error) {
+    const message = `PyTorch's lanes are off: ${(error as Error).message}`;
+    folder.note({ t: "notice", message, remedy: null });
+    return null;
+  }
+}
+
+/** The reference, one CPU lane and one GPU lane: PyTorch's own where it has an accelerator. */
+async function defaultLaneIds(folder: TraceFolder, engine: EngineLanes): Promise<string[]> {
+  const { standIn, ops } = folder.trace;
+  if (standIn || ops.length === 0) return engineIds;
+  for (const id of acceleratorIds) {
+    const lane = await laneFor(folder, engine, id).catch(() => null);
+    if (lane) return ["reference", "torch:cpu", id];
+  }
+  return engineIds;
+}
+
 /** The lanes that a run is checked on. The trace is told of each, and why any is absent. */
 export async function chooseLanes(
   folder: TraceFolder,
@@ -24,8 +62,8 @@ export async function chooseLanes(
   wanted: readonly string[] | null,
 ): Promise<Lane[]> {
   const lanes: Lane[] = [];
-  for (const id of new Set(wanted ?? laneIds)) {
-    const lane = await engineLane(engine, id);
+  for (const id of new Set(wanted ?? (await defaultLaneIds(folder, engine)))) {
+    const lane = await laneOrNotice(folder, engine, id);
     if (lane) lanes.push(lane);
     folder.note(lane ? { t: "lane", ...lane.info } : { t: "absentLane", id });
   }

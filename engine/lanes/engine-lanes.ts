@@ -6,6 +6,7 @@ import { createWasmBackend } from "../../kernels/wasm/backend";
 import { type Gpu, openGpu } from "../../kernels/webgpu/gpu";
 import { assetPath } from "../assets";
 import type { EngineOptions, LaneInfo, Notice } from "../protocol";
+import type { PyTorch } from "../python/pytorch";
 import { EngineLane } from "./engine-lane";
 
 export type GpuStatus = { info: LaneInfo; lane: EngineLane } | { notice: Notice };
@@ -18,6 +19,8 @@ const NO_ADAPTER_REMEDY =
 export class EngineLanes {
   readonly reference: EngineLane;
   readonly cpu: EngineLane;
+  /** By trace folder. Only a run made here has one, so an opened bundle never starts Python. */
+  readonly pytorch = new Map<string, PyTorch>();
   private gpu: Promise<{ device?: Gpu; status: GpuStatus }> | null = null;
 
   constructor(private readonly options: EngineOptions) {

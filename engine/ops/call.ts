@@ -2,6 +2,7 @@ import type { FloatDtype } from "../../kernels/dtype";
 import type { HostTensor } from "../../kernels/elements";
 import type { Layout } from "../../kernels/layout";
 import type { Argument } from "../trace/events";
+import type { Op } from "../trace/trace";
 
 /** A tensor argument. Its bytes are read only if the lowering uses them. */
 export interface TensorArgument extends Layout {
@@ -28,6 +29,8 @@ export interface Call {
   readonly args: readonly CallArgument[];
   readonly kwargs: Readonly<Record<string, CallArgument>>;
   readonly defaultFloat: FloatDtype;
+  /** In a replay, the op as it was recorded. */
+  readonly op?: Op;
 }
 
 /** A call that PyTorch would refuse too. The message says what is wrong and what to do. */

@@ -17,6 +17,7 @@ export const uncheckedReasons = [
   "over budget",
   "no such device",
   "did not finish",
+  "raised on this lane",
   "lane failed",
   "not replayed",
   "compiled call",
@@ -57,6 +58,10 @@ export interface Check {
   reason?: UncheckedReason;
   /** With `diverged`: who is further from the reference than rounding explains. */
   off?: "recorded" | "lane" | "both";
+  /** Where the lane and the recorded result differ: whose largest error is the smaller. */
+  nearer?: "recorded" | "lane";
+  /** With `unchecked`, on PyTorch's lanes: where the op raises. `note` has the error. */
+  raises?: "recorded" | "lane" | "both";
   /** This lane recorded the op, so the check only tests that it repeats. */
   repeat?: boolean;
   /** A sentence that explains the verdict or the reason. */

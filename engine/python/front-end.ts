@@ -1,9 +1,10 @@
 import path from "node:path";
-import { assetPath } from "../assets";
 import type { FrontEnd, RunContext } from "../run/front-end";
 import { FIRST_REPEATS, segmentBytesFor } from "../trace/budget";
 import { chooseInterpreter } from "./interpreter";
 import { serveProbe } from "./probe-channel";
+import { probeEntry } from "./pytorch";
+import { ReplayServer } from "./replay-server";
 import { TraceFollower } from "./trace-follower";
 
 /** The probe's `Settings`. Paths are absolute, because the script may change its folder. */
@@ -18,6 +19,7 @@ function probeSettings({ request, folder }: RunContext, channel: string): string
     budget_bytes: folder.budgetBytes,
     segment_bytes: segmentBytesFor(folder.budgetBytes),
     first_repeats: FIRST_REPEATS,
+    stand_in: request.standIn ?? true,
   });
 }
 
@@ -25,22 +27,27 @@ function probeSettings({ request, folder }: RunContext, channel: string): string
 export const recordPython: FrontEnd = async (context) => {
   const interpreter = await chooseInterpreter(context.request.python);
   const follower = new TraceFollower(context.folder);
-  const channel = await serveProbe((request, answer) => follower.onRoll(request, answer));
+  const wantsReplays = context.request.lanes?.length !== 0;
+  const channel = await serveProbe((roll, answer) => follower.onRoll(roll, answer), wantsReplays);
   try {
-    const probe = path.join(assetPath("tensor_sleuth_probe"), "__main__.py");
     const settings = probeSettings(context, channel.address);
     const script = context.spawn({
       executable: interpreter.path,
-      arguments: ["-u", probe, settings, ...context.request.arguments],
+      arguments: ["-u", probeEntry(), settings, ...context.request.arguments],
     });
+    script.exited.then(channel.close, channel.close);
+    const over = Promise.race([script.exited, channel.serving]);
     try {
-      await follower.follow(script.exited);
+      await follower.follow(over);
     } catch (error) {
       script.kill();
       throw error;
     }
-    return { exit: await script.exited };
-  } finally {
+    const end = await over;
+    if (!("socket" in end)) return { exit: end };
+    return { exit: { code: end.code, signal: null }, server: new ReplayServer(end.socket, script) };
+  } catch (error) {
     channel.close();
+    throw error;
   }
 };

@@ -15,10 +15,15 @@ const LONGEST_TEMPORARY_FOLDER = 70;
 /** The probe has begun a segment, and waits until the engine has read the starts of `ops` ops. */
 const probeRequest = v.object({ t: v.literal("roll"), ops: v.number() });
 
+/** The script is over, and will exit with `code`. Its process offers to replay ops first. */
+const offer = v.object({ t: v.literal("serving"), code: v.number() });
+
 export type ProbeRequest = v.InferOutput<typeof probeRequest>;
 
 export interface ProbeChannel {
   readonly address: string;
+  /** Settles once the probe's offer is taken. From then on the socket is the replay's. */
+  readonly serving: Promise<{ socket: net.Socket; code: number }>;
   close(): void;
 }
 
@@ -37,9 +42,12 @@ function privateAddress(): { address: string; remove(): void } {
 /** Serves one probe. Requests and answers are JSON, one object a line. */
 export async function serveProbe(
   onRequest: (request: ProbeRequest, answer: (reply: object) => void) => void,
+  wantsReplays = false,
 ): Promise<ProbeChannel> {
   const { address, remove } = privateAddress();
   const sockets: net.Socket[] = [];
+  let handOver: (serving: Awaited<ProbeChannel["serving"]>) => void;
+  const serving: ProbeChannel["serving"] = new Promise((resolve) => (handOver = resolve));
   const server = net.createServer((socket) => {
     // Once the probe is in, nothing else can connect, and a killed engine leaves nothing behind.
     if (sockets.push(socket) === CONNECTIONS) stopListening();
@@ -48,8 +56,13 @@ export async function serveProbe(
     for (const source of [socket, lines]) source.on("error", () => socket.destroy());
     lines.on("line", (line) => {
       try {
-        const request = v.parse(probeRequest, JSON.parse(line));
-        onRequest(request, (reply) => socket.write(`${JSON.stringify(reply)}\n`));
+        const request = v.parse(v.variant("t", [probeRequest, offer]), JSON.parse(line));
+        const answer = (reply: object) => socket.write(`${JSON.stringify(reply)}\n`);
+        if (request.t === "roll") return onRequest(request, answer);
+        answer({ wanted: wantsReplays });
+        if (!wantsReplays) return;
+        lines.close();
+        handOver({ socket, code: request.code });
       } catch {
         socket.destroy();
       }
@@ -69,6 +82,7 @@ export async function serveProbe(
   }
   return {
     address,
+    serving,
     close() {
       stopListening();
       for (const socket of sockets) socket.destroy();

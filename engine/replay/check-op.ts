@@ -2,16 +2,22 @@ import { Unsupported } from "../../kernels/primitives";
 import { REFERENCE } from "../lanes/engine-lane";
 import type { EngineLanes } from "../lanes/engine-lanes";
 import type { Lane } from "../lanes/lane";
+import { recordedOn } from "../lanes/torch-lane";
 import { NotSupported } from "../ops/call";
 import { planOn, runPlan } from "../ops/evaluate";
 import type { Plan } from "../ops/plan";
+import { opTable } from "../ops/table";
 import type { Check } from "../protocol";
 import type { Op } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
+import { checkRaised } from "./check-raised";
+import { checkUnlowered } from "./check-unlowered";
 import { type Aligned, alignTensors, argumentOf, callOf, recordedResults } from "./recorded";
 import { Referee } from "./referee";
 import { uncheckable, unchecked, uncheckedBy } from "./unchecked";
 import { judgeLane, judgeRecorded } from "./verdict";
+
+const TOO_LARGE = unchecked("over budget", "It is too large to check unasked.");
 
 export interface LaneOutcome {
   check: Check;
@@ -36,17 +42,27 @@ export async function checkOp(
   engine: EngineLanes,
   others: readonly Lane[],
   op: Op,
-  affords: (plan: Plan) => boolean = () => true,
+  affords: (work: Plan | Op) => boolean = () => true,
 ): Promise<OpOutcome> {
   const obstacle = uncheckable(op);
-  if (obstacle) return skippedOutcome(others, obstacle);
+  if (obstacle && !op.raised) return skippedOutcome(others, obstacle);
   const call = callOf(folder.trace, op, (value) => argumentOf(value, folder.regionBytes));
+  if (obstacle) {
+    const outcome = skippedOutcome(others, obstacle);
+    for (const lane of affords(op) ? others : []) {
+      outcome.lanes.set(lane.info.id, { check: await checkRaised(lane, op, call), results: null });
+    }
+    return outcome;
+  }
   try {
+    const pytorch = engine.pytorch.get(folder.path);
+    if (pytorch && !opTable.has(op.name)) {
+      if (!affords(op)) return skippedOutcome(others, TOO_LARGE);
+      return await checkUnlowered(folder, pytorch, others, op, call);
+    }
     const { backend } = engine.reference;
     const plan = await planOn(backend, call, { precise: true });
-    if (!affords(plan)) {
-      return skippedOutcome(others, unchecked("over budget", "It is too large to check unasked."));
-    }
+    if (!affords(plan)) return skippedOutcome(others, TOO_LARGE);
     const computed = await runPlan(backend, plan, true);
     const reference = alignTensors(op, computed);
     const recorded = recordedResults(op, computed, folder.regionBytes);
@@ -59,9 +75,15 @@ export async function checkOp(
     const checkOn = async (lane: Lane): Promise<[string, LaneOutcome]> => {
       const { id } = lane.info;
       try {
-        const results = alignTensors(op, await lane.run(call));
-        const check = await judgeLane(results, recorded, recordedCheck, referee, id === "webgpu");
-        return [id, { check: id === op.lane ? { ...check, repeat: true } : check, results }];
+        const given = await lane.run(call);
+        const results = alignTensors(op, given);
+        if (!results.some((tensor, slot) => tensor && recorded[slot])) {
+          throw new NotSupported("op", "This lane gives none of its results in the same form.");
+        }
+        const judged = await judgeLane(results, recorded, recordedCheck, referee, id === "webgpu");
+        const note = judged.note ?? given.at(0)?.note;
+        const check = note ? { ...judged, note } : judged;
+        return [id, { check: recordedOn(op, id) ? { ...check, repeat: true } : check, results }];
       } catch (error) {
         return [id, { check: uncheckedBy(error), results: null }];
       }

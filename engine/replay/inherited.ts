@@ -1,6 +1,7 @@
 import { isFloat } from "../../kernels/dtype";
 import { REFERENCE } from "../lanes/engine-lane";
 import type { Lane } from "../lanes/lane";
+import { opTable } from "../ops/table";
 import type { Op } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
 import type { LaneOutcome, OpOutcome } from "./check-op";
@@ -33,8 +34,9 @@ export class Inheritance {
     for (const { lane, run } of this.runs) {
       const outcome = lanes.get(lane.info.id) as LaneOutcome;
       const inputs = run.inputsOf(op);
-      const own =
-        outcome.results && inputs.differ ? await this.rerun(lane, run, op) : outcome.results;
+      // An op that the engine lacks is a gap in the reference's run, so nothing can be measured.
+      const rerun = () => (opTable.has(op.name) ? this.rerun(lane, run, op) : null);
+      const own = outcome.results && inputs.differ ? await rerun() : outcome.results;
       const isReference = lane.info.id === REFERENCE;
       if (isReference) truth = own;
       if (own && truth) {

@@ -42,7 +42,7 @@ export function callOf(trace: Trace, op: Op, resolve: (value: Value) => TensorAr
   const isInPlace = op.writes.length > 0;
   const hasFloatInput = op.inputs.some((input) => isFloat(input.dtype));
   const shows = isFloat(recorded) && !isInPlace && !hasFloatInput;
-  return decodeCall(op, (id) => resolve(trace.value(id)), shows ? recorded : "float32");
+  return { ...decodeCall(op, (id) => resolve(trace.value(id)), shows ? recorded : "float32"), op };
 }
 
 function slotOf(op: Op, { target, position }: Pick<Result, "target" | "position">): number {

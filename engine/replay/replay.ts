@@ -31,7 +31,7 @@ export async function replay(
     const skipped = sampler.skips(op);
     const outcome = skipped
       ? skippedOutcome(others, unchecked(skipped))
-      : await checkOp(folder, engine, others, op, (plan) => sampler.affords(plan));
+      : await checkOp(folder, engine, others, op, (task) => sampler.affords(task));
     await inheritance.follow(op, outcome);
     writer.write(op, outcome, ids);
     if (performance.now() - lastTurn > TURN_MILLISECONDS) {

@@ -9,6 +9,8 @@ import type { Op } from "../trace/trace";
 // element of one primitive, which takes about 50 ns over all lanes with a software GPU.
 const WORK_PER_OP = 30_000;
 const MULTIPLIES_PER_UNIT = 32;
+/** With no lowering to count, each element of an op's tensors stands for this many. */
+const UNITS_UNLOWERED = 10;
 const LARGEST_OP = 150e6;
 /** Up to here every op is checked. */
 const CHECK_ALL_UNTIL = 300e6;
@@ -39,9 +41,14 @@ export class Sampler {
   }
 
   /** Counts the op's work, unless it is too much for one op. */
-  affords(plan: Plan): boolean {
-    const nodes = schedule(plan.results.map(({ value }) => value.node));
-    const work = nodes.reduce((sum, node) => sum + workOf(node), WORK_PER_OP);
+  affords(task: Plan | Op): boolean {
+    const parts =
+      "requirements" in task
+        ? schedule(task.results.map(({ value }) => value.node)).map(workOf)
+        : [...task.inputs, ...task.results].map(
+            ({ shape }) => elementCount(shape) * UNITS_UNLOWERED,
+          );
+    const work = parts.reduce((sum, part) => sum + part, WORK_PER_OP);
     if (work > LARGEST_OP) return false;
     this.spent += work;
     return true;

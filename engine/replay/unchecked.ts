@@ -1,8 +1,10 @@
+import { RaisedOnLane } from "../lanes/lane";
 import { Misuse, NoGenerator, NotSupported } from "../ops/call";
 import { opTable } from "../ops/table";
 import type { Check, UncheckedReason } from "../protocol";
 import { BytesMissing } from "../trace/tensor-reader";
 import type { Op } from "../trace/trace";
+import { isCompiledCall } from "../trace/twins";
 
 export function unchecked(reason: UncheckedReason, note?: string): Check {
   return { verdict: "unchecked", reason, note };
@@ -11,6 +13,7 @@ export function unchecked(reason: UncheckedReason, note?: string): Check {
 /** Why no lane can check this op, if that shows without running it. */
 export function uncheckable(op: Op): Check | null {
   if (!op.finished) return unchecked("did not finish");
+  if (isCompiledCall(op)) return unchecked("compiled call");
   if (op.draw) return unchecked("random");
   const definition = opTable.get(op.name)?.definition;
   const allocates = definition?.kind === "computed" && definition.returns === "uninitialized";
@@ -27,6 +30,8 @@ const missingReasons = {
 export function uncheckedBy(error: unknown): Check {
   const { message } = error as Error;
   if (error instanceof NotSupported) return unchecked(`${error.what} not supported`, message);
+  if (error instanceof RaisedOnLane)
+    return { ...unchecked("raised on this lane", message), raises: "lane" };
   if (error instanceof NoGenerator) return unchecked("random");
   if (error instanceof BytesMissing) return unchecked(missingReasons[error.why], message);
   if (error instanceof Misuse) {

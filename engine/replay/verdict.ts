@@ -21,6 +21,15 @@ export function errorSize(results: Aligned, reference: Aligned): ErrorSize {
   return { absolute: largest("absolute"), ulps: largest("ulps") };
 }
 
+/** Whose largest error is the smaller. */
+export function nearerOf(
+  lane: ErrorSize | undefined,
+  recorded: ErrorSize | undefined,
+): Check["nearer"] {
+  const lean = Number(lane?.absolute) - Number(recorded?.absolute);
+  return lean < 0 ? "lane" : lean > 0 ? "recorded" : undefined;
+}
+
 export function areIdentical(a: Aligned, b: Aligned): boolean {
   return pairs(a, b).every((pair) => isIdentical(...pair));
 }
@@ -53,11 +62,17 @@ export async function judgeLane(
   if (areIdentical(results, recorded)) return { verdict: "identical", added: recordedCheck.added };
   const own = await judgeRecorded(results, referee, onWebGpu);
   const { added } = own;
+  const nearer = nearerOf(added, recordedCheck.added);
   const laneIsOff = own.verdict === "diverged";
   const recordedIsOff = recordedCheck.verdict === "diverged";
   if (!laneIsOff && !recordedIsOff) {
-    return { verdict: "rounding", added, note: own.note ?? recordedCheck.note };
+    return { verdict: "rounding", added, nearer, note: own.note ?? recordedCheck.note };
   }
   const off = laneIsOff && recordedIsOff ? "both" : laneIsOff ? "lane" : "recorded";
-  return { verdict: "diverged", off, added };
+  return {
+    verdict: "diverged",
+    off,
+    added,
+    nearer: off === "both" ? nearer : laneIsOff ? "recorded" : "lane",
+  };
 }

@@ -51,6 +51,9 @@ export function reportOp(trace: Trace, op: Op): ReportOp {
     ...(op.scope?.library && { library: op.scope.library }),
     ...(op.backward && { backward: op.backward }),
     ...(op.autocast && { autocast: true }),
+    ...(op.twin?.comparison && { twin: op.twin.comparison }),
+    ...(op.twinOf && { twinOf: op.twinOf.index }),
+    ...(op.within && { within: op.within.index }),
     outputs: op.results.map((value) => tensorBrief(trace, value)),
     checks: Object.fromEntries(checks),
   };
@@ -91,7 +94,7 @@ function overviewOf(trace: Trace) {
     findings: trace.findings,
     rulesApplied: trace.rulesApplied,
     lanes: trace.lanes,
-    standIn: null,
+    standIn: trace.standIn,
     coverage: laneIdsOf(trace).map((lane) => coverageOf(trace, lane)),
     notices: trace.notices,
     droppedTensors: countDropped(trace),
@@ -121,7 +124,8 @@ function listedOps(trace: Trace): Op[] {
     trace.findings.flatMap((found) => [found, ...found.chain].map(({ op }) => op)),
   );
   const diverged = (op: Op) =>
-    [...op.checks.values()].some(({ check }) => check.verdict === "diverged");
+    op.twin?.comparison?.outcome === "different" ||
+    [...op.checks.values()].some(({ check }) => check.verdict === "diverged" || check.raises);
   const tailStart = trace.ops.length - LISTED_AT_EACH_END;
   return trace.ops.filter(
     (op, i) => i < LISTED_AT_EACH_END || i >= tailStart || named.has(op.index) || diverged(op),

@@ -2,6 +2,7 @@
 import { bytesText } from "../protocol";
 import type { Check, Coverage, Finding, Report, ReportOp, Status, TensorBrief } from "../protocol";
 import { foldedTwins, twinSentence } from "./twins";
+import { differencesOf } from "./differences";
 
 const MAX_ROWS = 40;
 const INDENT = "  ";
@@ -85,6 +86,20 @@ function twinLines(report: Report): string[] {
   return ["Compiled calls", ...lines.slice(0, MAX_ROWS), ...more];
 }
 
+function differenceLines(report: Report): string[] {
+  // A loop's repeats differ only in their figures, so the first speaks for them.
+  const lines = new Map<string, string>();
+  for (const op of report.ops) {
+    const subject = `${INDENT}${placePrefix(op, report)}${op.name}`;
+    for (const [lane, sentence] of differencesOf(op)) {
+      if (!lines.has(subject + lane)) lines.set(subject + lane, `${subject} ${sentence}`);
+    }
+  }
+  if (lines.size === 0) return [];
+  const more = lines.size > MAX_ROWS ? [`${INDENT}... ${lines.size - MAX_ROWS} more`] : [];
+  return ["Differences between lanes", ...[...lines.values()].slice(0, MAX_ROWS), ...more];
+}
+
 /** What was not looked at. */
 function gapLines({ coverage, opCount, droppedTensors }: Report): string[] {
   const gaps = coverage
@@ -125,7 +140,12 @@ function laneLines({ lanes, coverage, standIn }: Report): string[] {
   ]);
   return [
     ...(rows.length > 0 ? ["Lanes", ...table(rows)] : []),
-    ...(standIn ? [`The device "${standIn}" was absent, so a stand-in took its place.`] : []),
+    ...(standIn
+      ? [
+          `The device "${standIn}" was absent, so a stand-in on the CPU took its place.`,
+          "It cannot show a vendor's kernel or driver faults.",
+        ]
+      : []),
   ];
 }
 
@@ -144,6 +164,7 @@ function describeTensor({ dtype, shape, device, name }: TensorBrief): string {
 
 function describeCheck(check: Check | undefined): string {
   if (!check) return "-";
+  if (check.raises) return { lane: "raises", recorded: "works", both: "raises too" }[check.raises];
   if (check.verdict === "unchecked") return `unchecked (${check.reason})`;
   if (check.verdict === "diverged" && check.off) return `diverged (${check.off} off)`;
   return check.repeat ? `${check.verdict} (repeat)` : check.verdict;
@@ -178,7 +199,9 @@ function foldedRows(report: Report, lanes: string[]): Row[] {
     const cells = opCells(op, lanes, report);
     const key = JSON.stringify(cells);
     const row = rows.get(key) ?? { cells, count: 0, notable: false };
-    const diverged = Object.values(op.checks).some(({ verdict }) => verdict === "diverged");
+    const diverged = Object.values(op.checks).some(
+      ({ verdict, raises }) => verdict === "diverged" || raises,
+    );
     row.count++;
     row.notable ||= diverged || blamed.has(op.index);
     rows.set(key, row);
@@ -235,6 +258,7 @@ export function renderReport(report: Report): string {
     endingLines(report),
     ...report.findings.map((finding) => findingLines(finding, report)),
     twinLines(report),
+    differenceLines(report),
     conclusionLines(report),
     laneLines(report),
     memoryLines(report),

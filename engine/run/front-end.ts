@@ -1,5 +1,6 @@
 import type { EngineLanes } from "../lanes/engine-lanes";
 import type { RunRequest } from "../protocol";
+import type { ReplayServer } from "../python/replay-server";
 import type { TraceFolder } from "../trace/trace-folder";
 import type { ScriptCommand, ScriptProcess } from "./script-process";
 
@@ -14,6 +15,8 @@ export interface RunContext {
 /** What a front end leaves once the script is over and all its events are in the trace. */
 export interface Recording {
   exit: Exit;
+  /** The script's process, where it stays to replay ops. `exit` is then how it means to exit. */
+  server?: ReplayServer;
 }
 
 export interface Exit {

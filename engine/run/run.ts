@@ -1,14 +1,17 @@
 /** One run from end to end: record, replay, apply the rules. */
 import { chooseLanes, checkLaneIds } from "../lanes/choose";
 import type { EngineLanes } from "../lanes/engine-lanes";
+import { TORCH_PREFIX } from "../lanes/torch-lane";
+import { opTable } from "../ops/table";
 import type { Language, RunRequest } from "../protocol";
 import { recordPython } from "../python/front-end";
+import { PyTorch } from "../python/pytorch";
 import { replay } from "../replay/replay";
 import { applyRules } from "../rules";
 import { recordSnippet } from "../snippet/front-end";
 import type { TraceFolder } from "../trace/trace-folder";
 import { type Ending, endingOf, interrupted } from "./ending";
-import type { FrontEnd } from "./front-end";
+import type { FrontEnd, Recording } from "./front-end";
 import { type ScriptCommand, type ScriptProcess, spawnScript } from "./script-process";
 
 /** Characters of output that a trace keeps. */
@@ -39,11 +42,12 @@ function keepOutput(run: Run, stream: "stdout" | "stderr", text: string): void {
   if (kept.length < text.length && !output.truncated) run.folder.note({ t: "outputTruncated" });
 }
 
-async function record(run: Run): Promise<Ending> {
+async function record(run: Run): Promise<{ ending: Ending; lingering?: Recording }> {
   const { request, folder, lanes, signal } = run;
   const { timeoutSeconds } = request;
   let script: ScriptProcess | undefined;
   let stopped: "cancelled" | "timeout" | undefined;
+  let lingering: Recording | undefined;
   let timer: NodeJS.Timeout | undefined;
 
   function stop(why: "cancelled" | "timeout"): void {
@@ -63,29 +67,78 @@ async function record(run: Run): Promise<Ending> {
 
   signal.addEventListener("abort", cancel);
   try {
-    const { exit } = await frontEnds[request.script.language]({ request, folder, lanes, spawn });
-    if (!stopped) return endingOf(folder.trace, exit);
+    const recording = await frontEnds[request.script.language]({ request, folder, lanes, spawn });
+    if (!stopped) {
+      const ending = endingOf(folder, recording.exit);
+      if (recording.server) lingering = recording;
+      return { ending, lingering };
+    }
     const what =
       stopped === "cancelled"
         ? "The run was cancelled"
         : `The limit of ${timeoutSeconds} s ran out`;
-    return interrupted(folder.trace, stopped, types[stopped], what);
+    return { ending: interrupted(folder.trace, stopped, types[stopped], what) };
   } finally {
     clearTimeout(timer);
     signal.removeEventListener("abort", cancel);
-    script?.kill();
-    run.onScriptProcess(null);
+    if (!lingering) {
+      script?.kill();
+      run.onScriptProcess(null);
+    }
+  }
+}
+
+/** Python may still crash as it cleans up, and that is the script's ending too. */
+async function letScriptExit(run: Run, { server, exit }: Recording): Promise<void> {
+  const actual = await server?.leave();
+  run.onScriptProcess(null);
+  if (actual && !server?.wasBroken && actual.code !== exit.code) {
+    run.folder.note({ t: "ended", ...endingOf(run.folder, actual) });
+  }
+}
+
+/** Gives the trace a PyTorch to replay on, if its script is Python or its lanes ask for one. */
+function attachPyTorch({ request, folder, lanes }: Run, lingering?: Recording): PyTorch | null {
+  const isAsked = request.lanes?.some((id) => id.startsWith(TORCH_PREFIX));
+  const isPython = request.script.language === "python" && request.lanes?.length !== 0;
+  lanes.pytorch.delete(folder.path);
+  if (!isAsked && !isPython) return null;
+  const pytorch = new PyTorch(request.python, lingering?.server);
+  lanes.pytorch.set(folder.path, pytorch);
+  return pytorch;
+}
+
+async function checkOps(run: Run, pytorch: PyTorch | null): Promise<void> {
+  const { request, folder, signal } = run;
+  const interrupt = () => pytorch?.interrupt();
+  if (signal.aborted) interrupt();
+  signal.addEventListener("abort", interrupt);
+  try {
+    const lanes = await chooseLanes(folder, run.lanes, request.lanes);
+    const needsPyTorch =
+      lanes.some(({ info }) => info.id.startsWith(TORCH_PREFIX)) ||
+      folder.trace.ops.some(({ name }) => !opTable.has(name));
+    if (!needsPyTorch) void pytorch?.release();
+    await replay(folder, run.lanes, lanes, signal);
+  } finally {
+    signal.removeEventListener("abort", interrupt);
   }
 }
 
 /** Throws only if the script could not be run. */
 export async function runScript(run: Run): Promise<void> {
-  const { request, folder, signal } = run;
+  const { request, folder } = run;
   checkLaneIds(request.lanes);
-  folder.note({ t: "ended", ...(await record(run)) });
-  const lanes = await chooseLanes(folder, run.lanes, request.lanes);
-  await replay(folder, run.lanes, lanes, signal);
-  await applyRules(folder, run.lanes);
+  const { ending, lingering } = await record(run);
+  const pytorch = attachPyTorch(run, lingering);
+  try {
+    folder.note({ t: "ended", ...ending });
+    await checkOps(run, pytorch);
+    await applyRules(folder, run.lanes);
+  } finally {
+    await pytorch?.release();
+    if (lingering) await letScriptExit(run, lingering);
+  }
   folder.note({ t: "closed" });
 }
 

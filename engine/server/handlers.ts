@@ -51,6 +51,7 @@ export function createHandlers(lanes: EngineLanes, runs: Runs): Handlers {
     exportBundle: inTrace((folder, { path }) => exportBundle(folder, path)),
     async openBundle({ trace, path }) {
       traces.forget(trace);
+      lanes.pytorch.delete(trace);
       const opened = await unpackBundle(path, trace);
       return traces.use(
         trace,

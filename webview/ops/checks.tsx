@@ -18,12 +18,25 @@ const WHO_IS_OFF = {
   both: "both are off",
 };
 
+const WHERE_IT_RAISES = {
+  recorded: "works here, but raised in the script",
+  lane: "raises here, but worked in the script",
+  both: "raises here too",
+};
+
+const WHO_IS_NEARER = {
+  recorded: "the recorded result is nearer the reference",
+  lane: "this lane is nearer the reference",
+};
+
 /** A wrong result can repeat, so a repeat never looks like a pass. */
-function appearanceOf({ verdict, repeat }: Check): keyof typeof MARKS {
+function appearanceOf({ verdict, repeat, raises }: Check): keyof typeof MARKS {
+  if (raises === "lane" || raises === "recorded") return "diverged";
   return repeat && verdict === "identical" ? "repeats" : verdict;
 }
 
 export function checkText(check: Check): string {
+  if (check.raises) return WHERE_IT_RAISES[check.raises];
   if (check.verdict === "unchecked") return `unchecked: ${check.reason ?? "not replayed"}`;
   const verdict = check.off ? `${check.verdict}: ${WHO_IS_OFF[check.off]}` : check.verdict;
   if (!check.repeat) return verdict;
@@ -58,11 +71,12 @@ export function Checks({ checks }: { checks: Record<string, Check> }) {
   );
 }
 
-function errorText({ added, inherited, restarted }: Check): string {
+function errorText({ added, inherited, restarted, nearer }: Check): string {
   const since = restarted ? " since a gap" : "";
   const parts = [
     exceedsRounding(added) && `${ulpsText(added.ulps)} added`,
     exceedsRounding(inherited) && `${ulpsText(inherited.ulps)} inherited${since}`,
+    nearer && WHO_IS_NEARER[nearer],
   ];
   return parts.filter(Boolean).join(", ");
 }

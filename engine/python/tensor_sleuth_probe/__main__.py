@@ -1,4 +1,4 @@
-"""The entry point: python -u __main__.py SETTINGS [script arguments]."""
+"""The entry point: python -u __main__.py SETTINGS [script arguments], or --replay ADDRESS."""
 
 import os
 import sys

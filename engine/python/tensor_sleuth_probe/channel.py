@@ -1,4 +1,4 @@
-"""The private line to the engine: one JSON object a line, each way."""
+"""The private line to the engine: one JSON object a line, each way, and raw bytes in a replay."""
 
 import _thread
 import contextlib
@@ -7,7 +7,9 @@ import os
 import signal
 import socket
 import sys
-from typing import Any, NoReturn
+from typing import Any, BinaryIO, NoReturn
+
+from .event_log import write_all
 
 
 def _connect(address: str) -> int:
@@ -37,8 +39,15 @@ class Channel:
         # A bare thread, so that the script does not find it in `threading.enumerate()`.
         _thread.start_new_thread(_exit_when_closed, (_connect(address),))
 
+    def send(self, message: dict[str, Any], contents: list[bytes]) -> None:
+        for data in (json.dumps(message).encode() + b"\n", *contents):
+            write_all(self._descriptor, data)
+
+    def reader(self) -> BinaryIO:
+        return open(self._descriptor, "rb", closefd=False)
+
     def ask(self, kind: str, **fields: object) -> dict[str, Any]:
-        os.write(self._descriptor, json.dumps({"t": kind, **fields}).encode() + b"\n")
+        self.send({"t": kind, **fields}, [])
         received = b""
         while not received.endswith(b"\n"):
             part = os.read(self._descriptor, 1 << 16)

@@ -7,15 +7,22 @@ import sys
 from .channel import Channel
 from .event_log import EventLog
 from .import_hooks import after_import
+from .replay.lingering import Lingering
 from .script import run_script
 from .settings import Settings
+from .stand_in.offer import offer_stand_in
 from .user_code import UserCode
 
 
 def launch(settings_json: str, arguments: list[str]) -> None:
+    if settings_json == "--replay":
+        from .replay.server import serve_afresh
+
+        return serve_afresh(arguments[0])
     settings = Settings(**json.loads(settings_json))
     channel = Channel(settings.channel)
     log = EventLog(settings.events_file)
+    lingering = Lingering(channel, log)
     user_code = UserCode(settings.script_path)
     system = f"{platform.system()} {platform.release()} {platform.machine()}"
     log.write("environment", entries={"python": platform.python_version(), "platform": system})
@@ -36,4 +43,11 @@ def launch(settings_json: str, arguments: list[str]) -> None:
 
     # Scripts set variables such as CUDA_VISIBLE_DEVICES first, so the import is left to them.
     after_import("torch", start_recording)
-    run_script(settings, arguments, log, user_code)
+    if settings.stand_in:
+        offer_stand_in(log, user_code, settings.script_path)
+    try:
+        run_script(settings, arguments, log, user_code)
+    except SystemExit as leaving:
+        lingering.note_exit(leaving.code)
+        raise
+    lingering.note_exit(0)

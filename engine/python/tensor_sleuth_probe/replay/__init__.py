@@ -1,0 +1,1 @@
+"""Runs single ops again at the engine's request. It judges nothing."""
