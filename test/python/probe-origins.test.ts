@@ -82,7 +82,8 @@ fails()
   ]);
 
   expect(opsAt("tanh").map(short)).toEqual(["tanh", "tanh_backward"]);
-  expect(opsAt("detach").map(short)).toEqual(["detach"]);
+  // Older releases dispatch one `detach` twice.
+  expect(new Set(opsAt("detach").map(short))).toEqual(new Set(["detach"]));
   expect([...opsAt("close"), ...opsAt("print")]).toEqual([]);
 });
 

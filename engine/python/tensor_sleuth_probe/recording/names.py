@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import Module
-from torch.nn.parameter import UninitializedTensorMixin
+from torch.nn.parameter import UninitializedBuffer, UninitializedParameter
 
 from ..event_log import EventLog
 from .modules import Modules
@@ -117,7 +117,7 @@ class Names:
         key = (id(tensor), tensor.storage_offset(), overrides)
         if state.named_tensors.get(name) == key:
             return
-        if issubclass(type(tensor), UninitializedTensorMixin):
+        if issubclass(type(tensor), (UninitializedParameter, UninitializedBuffer)):
             return
         state.named_tensors[name] = key
         placement = placement_of(tensor)
