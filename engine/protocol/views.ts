@@ -42,6 +42,8 @@ export interface DrawView {
 export interface OpDetail extends OpRow {
   arguments: { name: string; text: string; tensors: TensorRow[] }[];
   draw: DrawView | null;
+  /** On a compiled call: how it compares with its eager twin, and the twin's results. */
+  eager?: { sentence: string; results: TensorRow[] };
   /** What the op raised. */
   error: string | null;
   /** The lanes that a diff of this op should start with: one CPU side and one GPU side. */

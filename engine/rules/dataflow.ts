@@ -18,7 +18,7 @@ export class Dataflow {
   constructor(trace: Trace) {
     for (const op of trace.ops) {
       const isView = op.finished && op.scalar === undefined && writtenBy(op).length === 0;
-      if (isView) continue;
+      if (isView || op.twinOf) continue;
       for (const source of new Set(op.inputs.flatMap(writersOf))) {
         const known = this.consumers.get(source);
         if (known) known.push(op);

@@ -150,7 +150,7 @@ function findingOf(op: Op, overflowed: Overflow, path: readonly Op[]): Finding {
 }
 
 export const overflow: Rule = async (analysis) => {
-  const suspects = analysis.trace.ops.filter(wroteNonFinite);
+  const suspects = analysis.trace.ops.filter((op) => !op.twinOf && wroteNonFinite(op));
   if (suspects.length === 0) return [];
   const flow = new Dataflow(analysis.trace);
   const findings: Finding[] = [];

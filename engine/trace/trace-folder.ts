@@ -10,6 +10,7 @@ import { EventLog } from "./event-log";
 import type { FrontEndEvent, TraceEvent } from "./events";
 import { readTensor, type RegionSource } from "./tensor-reader";
 import { type StoredStatistics, Trace, type Value, type Version } from "./trace";
+import { compareWithTwin } from "./twins";
 
 export const traceFiles = {
   events: "events.jsonl",
@@ -122,6 +123,10 @@ export class TraceFolder {
     if (event.t === "version" || event.t === "restored") {
       if (event.bytes) this.budget.add(event.bytes);
       this.measure(this.trace.version(event.t === "version" ? event.id : event.version));
+    } else if (event.t === "twin") {
+      // Now, before the budget drops the values.
+      const comparison = compareWithTwin(this.trace.op(event.op).twin!, (one) => this.read(one));
+      this.note({ t: "twinCompared", op: event.op, comparison });
     } else if (event.t === "done" || event.t === "raised") {
       for (const segment of this.budget.settle(this.trace.op(event.op))) {
         this.note({ t: "dropped", segment });

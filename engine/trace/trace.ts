@@ -98,6 +98,8 @@ export class Trace {
   readonly absentLanes: string[] = [];
   readonly findings: Finding[] = [];
   exception: EventOf<"exception"> | null = null;
+  /** The type of device that a stand-in took the place of. */
+  standIn: string | null = null;
   deviceFault: EventOf<"deviceFault"> | null = null;
   ending: EventOf<"ended"> | null = null;
   checkedCount = 0;
@@ -187,6 +189,9 @@ export class Trace {
         return;
       case "restored":
         this.version(event.version).bytes = event.bytes;
+        return;
+      case "standIn":
+        this.standIn = event.device;
         return;
       case "exception":
         this.exception = event;

@@ -13,6 +13,7 @@ from .crash_stack import write_stack_on_crash
 from .event_log import EventLog
 from .script_end import announce_end
 from .settings import Settings
+from .stand_in.state import stand_in
 from .user_code import UserCode
 
 
@@ -70,6 +71,8 @@ def run_script(
     tracebacks.hide_probe_frames_in_chain(uncaught)
     file, line = tracebacks.place_of(uncaught, user_code)
     message = tracebacks.message_of(uncaught)
-    log.write("exception", type=type(uncaught).__name__, message=message, file=file, line=line)
+    blame = {"standInLimit": True} if stand_in.is_to_blame(uncaught) else {}
+    kind = type(uncaught).__name__
+    log.write("exception", type=kind, message=message, file=file, line=line, **blame)
     tracebacks.print_uncaught(uncaught)
     sys.exit(1)

@@ -1,6 +1,7 @@
 """The dispatch mode through which every op passes, on every thread."""
 
 import atexit
+import functools
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,8 @@ import torch
 from torch._ops import HigherOrderOperator
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from ..stand_in.host_calls import run_on_host_terms
+from ..stand_in.state import stand_in
 from ..tracebacks import hide_probe_frames
 from .dynamo import hidden_from_dynamo
 from .recorder import Recorder
@@ -24,7 +27,7 @@ class RecordingMode(TorchDispatchMode):
     def __init__(self, recorder: Recorder, sites: Sites) -> None:
         TorchDispatchMode.__init__(self)
         self._recorder = recorder
-        self._sites = ThreadSites(sites)
+        self.sites = ThreadSites(sites)
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -47,11 +50,14 @@ class RecordingMode(TorchDispatchMode):
         try:
             facts = facts_of(func)
             if facts.is_higher_order:
-                return self._recorder.run(facts, args, kwargs or {}, self._sites)
+                return self._recorder.run(facts, args, kwargs or {}, self.sites)
             # The script's `__torch_function__` overrides have seen this call already.
             with torch._C.DisableTorchFunction():
                 args = facts.with_tensors_restored(args)
-                return self._recorder.run(facts, args, kwargs or {}, self._sites)
+                if kwargs and stand_in.kind:
+                    run = functools.partial(self._recorder.run, facts, sites=self.sites)
+                    return run_on_host_terms(run, args, kwargs)
+                return self._recorder.run(facts, args, kwargs or {}, self.sites)
         except BaseException as error:
             hide_probe_frames(error)
             raise

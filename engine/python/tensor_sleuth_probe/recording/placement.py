@@ -14,6 +14,10 @@ _READABLE_DEVICES = {"cuda", "mps", "xpu"}
 _NO_DISPATCH: Any = Tensor.__torch_dispatch__
 
 
+def stop_reading(device_type: str) -> None:
+    _READABLE_DEVICES.discard(device_type)
+
+
 def placement_of(tensor: Tensor) -> Placement | str:
     kind: Any = type(tensor)
     if kind is not Tensor and kind.__torch_dispatch__ is not _NO_DISPATCH:

@@ -131,6 +131,8 @@ class Recorder:
             self._storages.checks_all = True
             return None
         stack = Stack(self._user_code)
+        if facts.is_higher_order:
+            stack.leave_compiled_frames()
         if sites.is_litter(facts.name, stack):
             return None
         self._storages.log_freed()

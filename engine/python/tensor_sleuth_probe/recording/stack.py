@@ -72,3 +72,12 @@ class Stack:
         #: The innermost and the outermost module that is being called.
         self.module: Module | None = innermost.f_locals["self"] if innermost else None
         self.model: Module | None = outermost.f_locals["self"] if outermost else None
+
+    def leave_compiled_frames(self) -> None:
+        """A function that `torch.compile` has rewritten stands at its `def`, so take its caller."""
+        while len(self.places) > 1 and any(
+            name.startswith(("__compiled_fn", "__resume_at"))
+            for name in self.user_frames[0].f_code.co_names
+        ):
+            del self.user_frames[0], self.places[0]
+        self.library = None

@@ -1,0 +1,1 @@
+"""Records TorchScript and `torch.compile` calls as steps, each beside its eager twin."""
