@@ -1,10 +1,8 @@
-import { spawnSync } from "node:child_process";
 import fs from "node:fs";
-import path from "node:path";
 import { expect, test } from "vitest";
 import { assetPath } from "../../engine/assets";
 import { besidePlainPython } from "../support/plain-python";
-import { probe, testPython } from "../support/probe";
+import { probe } from "../support/probe";
 
 test("a script sees what plain Python gives it", async () => {
   const { exit, trace, lastAt } = await besidePlainPython(
