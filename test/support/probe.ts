@@ -24,6 +24,7 @@ interface ProbeOptions {
   arguments?: string[];
   budgetBytes?: number;
   untitled?: boolean;
+  standIn?: boolean;
 }
 
 /** Records a script named script.py, with no replay and no rules. */
@@ -43,6 +44,7 @@ export async function probe(text: string, options: ProbeOptions = {}) {
     lanes: [],
     timeoutSeconds: null,
     budgetBytes: options.budgetBytes ?? DEFAULT_BUDGET_BYTES,
+    standIn: options.standIn ?? true,
   };
   const folder = TraceFolder.create(request.trace, request.script, request.budgetBytes);
   onTestFinished(() => folder.close());

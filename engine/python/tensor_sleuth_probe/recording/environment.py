@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import torch
 
 from ..event_log import EventLog
+from ..stand_in.state import stand_in
 
 #: They change which kernels run, or whether those are deterministic.
 _VARIABLES = ("CUBLAS_WORKSPACE_CONFIG", "NVIDIA_TF32_OVERRIDE", "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE")
@@ -26,6 +27,8 @@ def _nvidia_driver() -> str | None:
 
 def _software_of(device: torch.device) -> Iterator[tuple[str, object]]:
     """Only for a device that the script has really started."""
+    if device.type == stand_in.kind:
+        return
     if device.type == "cuda" and torch.cuda._initialized:
         yield "cuda", torch.version.cuda
         yield "hip", torch.version.hip

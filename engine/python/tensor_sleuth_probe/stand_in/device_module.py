@@ -155,6 +155,8 @@ def fill_device_module(kind: str) -> None:
     shared = [name for name in answers if hasattr(torch.accelerator, name)]
     _replace(torch.accelerator, {name: answers[name] for name in shared})
     module.default_generators = (default_generator(kind),)
+    # Checkpointing saves the generator only of a device that has started.
+    module._initialized = True
     module.Event, module.Stream = Event, Stream
     if kind == "mps":
         module.device = contextlib.nullcontext

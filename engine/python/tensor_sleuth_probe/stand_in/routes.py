@@ -91,7 +91,9 @@ def _pin(original: Original, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _call(kind: str, answer: Original, original: Original, /, *args: Any, **kwargs: Any) -> Any:
-    if request(kind):
+    # PyTorch's device -1 means "whichever, or none".
+    names_none = bool(args) and type(args[0]) is int and args[0] < 0
+    if not names_none and request(kind):
         return answer(*args, **kwargs)
     return _as_bare(kind, original, *args, **kwargs)
 
