@@ -64,7 +64,8 @@ export class PyTorch {
       } finally {
         if (server.wasBroken) {
           this.server = null;
-          if (++this.losses >= MOST_LOSSES) this.refusal ??= "PyTorch's process was lost too often.";
+          if (++this.losses >= MOST_LOSSES)
+            this.refusal ??= "PyTorch's process was lost too often.";
         } else if (server !== this.first) {
           this.idleTimer = setTimeout(() => void this.release(), IDLE_MILLISECONDS).unref();
         }
