@@ -16,13 +16,13 @@ from ..user_code import PROBE_FOLDER
 _TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 
 
-def is_called_by_torch(beyond: str | None = None) -> bool:
+def is_called_by_torch(beyond: str | None = None, package: str = "") -> bool:
     """Looks past the probe's frames, and those of PyTorch's package `beyond`."""
     skipped = (PROBE_FOLDER, _TORCH_FOLDER + beyond + os.sep) if beyond else (PROBE_FOLDER,)
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_code.co_filename.startswith(skipped):
         frame = frame.f_back
-    return frame is not None and frame.f_code.co_filename.startswith(_TORCH_FOLDER)
+    return frame is not None and frame.f_code.co_filename.startswith(_TORCH_FOLDER + package)
 
 
 def intercept(owner: Any, name: str, handler: Callable[..., Any]) -> None:

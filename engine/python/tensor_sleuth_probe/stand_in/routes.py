@@ -93,7 +93,9 @@ def _pin(original: Original, /, *args: Any, **kwargs: Any) -> Any:
 def _call(kind: str, answer: Original, original: Original, /, *args: Any, **kwargs: Any) -> Any:
     # PyTorch's device -1 means "whichever, or none".
     names_none = bool(args) and type(args[0]) is int and args[0] < 0
-    if not names_none and request(kind):
+    # Inductor asks about a GPU for its cache key, even when it compiles for the CPU.
+    is_survey = not stand_in.kind and is_called_by_torch(beyond=kind, package="_inductor")
+    if not names_none and not is_survey and request(kind):
         return answer(*args, **kwargs)
     return _as_bare(kind, original, *args, **kwargs)
 
