@@ -86,7 +86,7 @@ def register_autocast(kind: str) -> object:
 
     def apply(policy: Callable[..., Any], name: str, /, *args: Any, **kwargs: Any) -> Any:
         with _C._ExcludeDispatchKeyGuard(own_key):
-            return policy(kind, op_named(name), args, kwargs)
+            return policy(kind, op_named(name)._op, args, kwargs)
 
     def set_enabled(original: Callable[..., None], *args: Any) -> None:
         original(*args)

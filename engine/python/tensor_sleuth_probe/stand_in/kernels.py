@@ -99,7 +99,7 @@ def _draw(op: Any, kernel: Kernel, args: list[Any], kwargs: dict[str, Any]) -> A
         if "generator" in names[: len(args)]:
             args[names.index("generator")] = source
             return kernel(*args, **kwargs)
-        if "generator" in names or kernel is not op:
+        if "generator" in names or kernel is not facts_of(op).call:
             return kernel(*args, **{**kwargs, "generator": source})
         # This op can draw only from the CPU's default generator, so that lends it the stream.
         saved = torch.default_generator.get_state()
@@ -152,6 +152,7 @@ def _as_our_step(op: Any, step: Callable[..., Any], *args: Any) -> Any:
 
 def run_on_host(name: str, substitute: Kernel | None, /, *args: Any, **kwargs: Any) -> Any:
     op = op_named(name)
+    kernel = substitute or facts_of(op).call
     device = kwargs.get("device") or SPARE_DEVICE
     require_first_device(device)
     if "non_blocking" in kwargs:
@@ -166,9 +167,9 @@ def run_on_host(name: str, substitute: Kernel | None, /, *args: Any, **kwargs: A
             # The CPU's autocast is not this device's.
             with _C._DisableAutocast():
                 if facts_of(op).may_draw:
-                    result = _draw(op, substitute or op, operands, options)
+                    result = _draw(op, kernel, operands, options)
                 else:
-                    result = (substitute or op)(*operands, **options)
+                    result = kernel(*operands, **options)
         except RuntimeError as error:
             if lacking := _LACKS_DTYPE.search(str(error)):
                 stand_in.limit(error, f"has no {lacking[1]} kernel for {op}")
