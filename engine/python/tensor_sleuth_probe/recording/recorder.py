@@ -64,9 +64,7 @@ class Recorder:
     def run(
         self, facts: OpFacts, args: Sequence[Any], kwargs: dict[str, Any], sites: ThreadSites
     ) -> Any:
-        started = (
-            None if facts.is_ignored else self.attempt(self.start, facts, args, kwargs, sites)
-        )
+        started = None if facts.is_ignored else self.attempt(self.start, facts, args, kwargs, sites)
         if started is None:
             return facts.call(*args, **kwargs)
         call, generator = started
