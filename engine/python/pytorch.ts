@@ -10,6 +10,7 @@ import { type Answer, ReplayServer, type ServerRequest } from "./replay-server";
 export const probeEntry = () => path.join(assetPath("tensor_sleuth_probe"), "__main__.py");
 
 const START_MILLISECONDS = 120_000;
+const ANSWER_SECONDS = 60;
 const IDLE_MILLISECONDS = 30_000;
 /** Each start takes seconds, so a loop of fatal ops must not have one for every turn. */
 const MOST_LOSSES = 8;
@@ -30,7 +31,6 @@ export class PyTorch {
     private readonly candidates: RunRequest["python"],
     /** The script's own process, which knows its custom ops. */
     private readonly first: ReplayServer | null = null,
-    private readonly answerSeconds = 60,
   ) {
     this.server = first;
   }
@@ -50,12 +50,16 @@ export class PyTorch {
     return this.hardware.get(device) ?? null;
   }
 
-  ask(request: ServerRequest, contents: Uint8Array[] = []): Promise<Answer> {
+  ask(
+    request: ServerRequest,
+    contents: Uint8Array[] = [],
+    seconds = ANSWER_SECONDS,
+  ): Promise<Answer> {
     return this.inTurn(async () => {
       clearTimeout(this.idleTimer);
       const server = (this.server ??= await this.start());
       try {
-        const answer = await server.ask(request, contents, this.answerSeconds);
+        const answer = await server.ask(request, contents, seconds);
         if ("poisoned" in answer.reply && answer.reply.poisoned) {
           server.wasBroken = true;
           await server.leave();

@@ -83,7 +83,9 @@ export async function checkOp(
         const judged = await judgeLane(results, recorded, recordedCheck, referee, id === "webgpu");
         const note = judged.note ?? given.at(0)?.note;
         const check = note ? { ...judged, note } : judged;
-        return [id, { check: recordedOn(op, id) ? { ...check, repeat: true } : check, results }];
+        const isPython = folder.trace.start.language === "python";
+        const repeat = isPython ? recordedOn(op, id) : id === op.lane;
+        return [id, { check: repeat ? { ...check, repeat: true } : check, results }];
       } catch (error) {
         return [id, { check: uncheckedBy(error), results: null }];
       }

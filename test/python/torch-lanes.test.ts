@@ -83,7 +83,7 @@ test("a fresh process tries an op that raised elsewhere, and is replaced when it
   );
   const callFor = (op: Op) =>
     callOf(folder.trace, op, (value) => argumentOf(value, folder.regionBytes));
-  const pytorch = new PyTorch([{ path: testPython, explicit: true }], null, 2);
+  const pytorch = new PyTorch([{ path: testPython, explicit: true }]);
   const lane = new TorchLane(pytorch, "cpu", "a CPU");
   const raisedOnGpu = (op: Op): Op => ({
     ...op,
@@ -99,7 +99,7 @@ test("a fresh process tries an op that raised elsewhere, and is replaced when it
     // The process waits for ever for the bytes that this request promises.
     const tensors = [{ length: 1 }];
     const endless = { t: "hardware" as const, device: "cpu", tensors };
-    await expect(pytorch.ask(endless)).rejects.toThrow("gave no answer in 2 s");
+    await expect(pytorch.ask(endless, [], 0.2)).rejects.toThrow("gave no answer in 0.2 s");
     const [product] = await runOnPyTorch(pytorch, callFor(lastAt("works")), "cpu", 0);
     expect([...new Float64Array(product.tensor.bytes.buffer)]).toEqual([2, 2, 2, 2]);
   } finally {

@@ -71,7 +71,8 @@ class Call:
 
         name = request["name"].removeprefix("aten.").removesuffix(".default")
         mapped = MAPPINGS.get(name) if request["isForeign"] else None
-        self._mapping, self.mapped_to = mapped or (None, None)
+        self._mapping = mapped[0] if mapped else None
+        self.mapped_to = mapped[1] if mapped else None
 
     def _named(self) -> dict[str, Any]:
         return {

@@ -52,7 +52,7 @@ def _attention(aligns_last: bool) -> Mapping:
 def _attention_backward(aligns_last: bool) -> Mapping:
     def backward(given: Named) -> list[Tensor]:
         query, key, value, scale = _attention_operands(given)
-        grad = _widened(given.get("grad_out", given.get("grad_out_")))
+        grad = _widened(given["grad_out" if "grad_out" in given else "grad_out_"])
         scores = _scores(given, aligns_last)
         # Kernels pad the log-sum-exp, or give it a further dimension.
         saved = given["logsumexp"].flatten(2)[:, :, : query.shape[2], None]
