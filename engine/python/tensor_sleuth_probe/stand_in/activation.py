@@ -74,7 +74,7 @@ def request(kind: str, is_needed: bool = True) -> bool:
             if not IS_SUPPORTED:
                 return is_needed and _refuse(
                     kind,
-                    f"The stand-in accelerator needs PyTorch 2.10, and this is {torch.__version__}.",
+                    f"The stand-in accelerator needs PyTorch 2.10, not {torch.__version__}.",
                     "Upgrade PyTorch.",
                 )
             try:

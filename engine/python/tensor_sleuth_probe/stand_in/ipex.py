@@ -8,7 +8,6 @@ import torch
 
 from .state import stand_in
 
-
 _NAME = "intel_extension_for_pytorch"
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 import torch.utils._device
-from torch import Tensor, UntypedStorage
+from torch import Tensor
 
 from ..event_log import EventLog
 from .activation import IS_SUPPORTED, is_present, refused, request
@@ -113,7 +113,7 @@ def _seed(answer: Original, original: Original, /, *args: Any, **kwargs: Any) ->
 
 def _watch_module(kind: str) -> None:
     module = getattr(torch, kind)
-    calls = {"_lazy_init": lambda: None}
+    calls: dict[str, Original] = {"_lazy_init": lambda: None}
     # Counting this way does not start CUDA. A real GPU's functions are best left as they are.
     if not (kind == "cuda" and module._is_compiled() and module._device_count_nvml() > 0):
         calls |= {**requests(kind), "_exchange_device": lambda *_: 0}
@@ -173,7 +173,7 @@ def _fork_rng(original: Original, devices: Any = None, *args: Any, **kwargs: Any
     return original(devices, *args, **kwargs)
 
 
-def _restore(storage: UntypedStorage, location: str) -> UntypedStorage | None:
+def _restore(storage: Any, location: str) -> Any:
     return device_storage(storage) if request(_kind_of(location)) else None
 
 
@@ -185,7 +185,7 @@ def _watch_generators() -> None:
     def construct(cls: type, /, *args: Any, **kwargs: Any) -> Any:
         if cls is not facade:
             return real_type.__call__(cls, *args, **kwargs)
-        device = kwargs.get("device", args[0] if args else None)
+        device = kwargs.get("device", args[0] if args else "cpu")
         if request(_kind_of(device)):
             return StandInGenerator(torch.device(device))
         return real(*args, **kwargs)
