@@ -175,6 +175,8 @@ export interface Report {
   opCount: number;
   ops: ReportOp[];
   findings: Finding[];
+  /** The first places where a result is off, or the script's own devices or compilers disagree. */
+  differences: ChainLink[];
   /** False where the run was cut short before the rules ran, so no finding proves nothing. */
   rulesApplied: boolean;
   coverage: Coverage[];

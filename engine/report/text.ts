@@ -120,6 +120,11 @@ function conclusionLines(report: Report): string[] {
   if (report.findings.length > 0) return gaps;
   if (report.opCount === 0) return ["No op was recorded, so nothing was checked."];
   if (!report.rulesApplied) return ["Checking did not finish.", ...gaps];
+  if (report.differences.length > 0) {
+    const places = report.differences.map((at) => `- ${placePrefix(at, report)}${at.message}`);
+    const rest = [...places, ...gaps].map((line) => INDENT + line);
+    return ["No cause was found, but results differ.", ...rest];
+  }
   const scope = report.status === "ok" ? "" : " in the ops so far";
   const rest = gaps.length > 0 ? gaps : ["Every op was checked on each lane below."];
   return [`No problems found${scope}.`, ...rest.map((line) => INDENT + line)];

@@ -25,6 +25,7 @@ const report: Report = {
     { ...op(2, 5), checks: { webgpu: { verdict: "unchecked", reason: "random" } } },
   ],
   findings: [],
+  differences: [],
   rulesApplied: true,
   coverage: [
     {
@@ -76,5 +77,12 @@ test("users' text cannot drive the terminal or forge a line of the report", () =
 test("a run that was cut short before the rules ran does not pass for a clean one", () => {
   const text = renderReport({ ...report, rulesApplied: false });
   expect(text).toContain("Checking did not finish.");
+  expect(text).not.toContain("No problems found");
+});
+
+test("a run whose results differ does not pass for a clean one, though no rule fired", () => {
+  const differences = [{ op: 0, file: "a.ts", line: 4, message: "`mm` raises on torch:cuda" }];
+  const text = renderReport({ ...report, differences });
+  expect(text).toContain("results differ.\n  - Line 4: `mm` raises on torch:cuda");
   expect(text).not.toContain("No problems found");
 });

@@ -1,7 +1,7 @@
-import type { ChainLink, Finding } from "../../engine/protocol";
-import { LineLink } from "../controls/buttons";
+import type { Finding } from "../../engine/protocol";
 import { Callout } from "../controls/callout";
 import { Prose } from "../controls/prose";
+import { Chain, PlaceLink } from "./chain";
 
 interface FindingProps {
   finding: Finding;
@@ -9,24 +9,14 @@ interface FindingProps {
 }
 
 export function FindingView({ finding, onSelectOp }: FindingProps) {
-  const linkTo = (place: Finding | ChainLink) => (
-    <LineLink at={place} onFollow={() => place.op !== null && onSelectOp(place.op)} />
-  );
+  const line = <PlaceLink place={finding} onSelectOp={onSelectOp} />;
   return (
     <article aria-label={`${finding.severity}: ${finding.rule}`}>
-      <Callout tone={finding.severity} title={finding.rule} aside={linkTo(finding)}>
+      <Callout tone={finding.severity} title={finding.rule} aside={line}>
         <p>
           <Prose text={finding.message} />
         </p>
-        {finding.chain.length > 0 && (
-          <ol class="chain" aria-label="From origin to symptom">
-            {finding.chain.map((link) => (
-              <li>
-                {linkTo(link)} <Prose text={link.message} />
-              </li>
-            ))}
-          </ol>
-        )}
+        <Chain label="From origin to symptom" links={finding.chain} onSelectOp={onSelectOp} />
         <p>
           <strong>Fix:</strong> <Prose text={finding.fix} />
         </p>

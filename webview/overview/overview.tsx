@@ -4,6 +4,7 @@ import { Callout } from "../controls/callout";
 import { Prose } from "../controls/prose";
 import { runCommand } from "../host";
 import { useRun } from "../run-context";
+import { Chain } from "./chain";
 import { FindingView } from "./finding";
 import { Outcome } from "./outcome";
 import { uncheckedWork } from "./unchecked-work";
@@ -11,7 +12,7 @@ import { uncheckedWork } from "./unchecked-work";
 /** The verdict: how the script ended, what was found, and what limited the run. */
 export function Overview({ onSelectOp }: { onSelectOp(index: number): void }) {
   const { summary, bundle } = useRun();
-  const { phase, status, findings, notices, coverage } = summary;
+  const { phase, status, findings, differences, notices, coverage } = summary;
   // The script may have ended well before a cancel or a crash stopped its checks.
   const cutShort = !summary.rulesApplied || coverage.some(({ reasons }) => reasons["not replayed"]);
   return (
@@ -26,7 +27,12 @@ export function Overview({ onSelectOp }: { onSelectOp(index: number): void }) {
       {findings.map((finding) => (
         <FindingView finding={finding} onSelectOp={onSelectOp} />
       ))}
-      {phase === "done" && status === "ok" && findings.length === 0 && (
+      {findings.length === 0 && differences.length > 0 && (
+        <Callout tone="note" title="No cause was found, but results differ">
+          <Chain label="Where results differ" links={differences} onSelectOp={onSelectOp} />
+        </Callout>
+      )}
+      {phase === "done" && status === "ok" && findings.length + differences.length === 0 && (
         <Callout
           tone={cutShort ? "stopped" : "good"}
           title={cutShort ? "Checking did not finish" : "No problems found"}
