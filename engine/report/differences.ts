@@ -1,34 +1,24 @@
-import type { ChainLink } from "../protocol";
-import { shortName } from "../rules/dataflow";
-import type { Op, Trace } from "../trace/trace";
+/** Where lanes disagree with what the script got, in sentences. */
+import type { Check, ReportOp } from "../protocol";
 
-const MOST_LISTED = 5;
-
-/** A difference on one of the engine's own lanes is no news about the script. */
-function differenceIn(op: Op): string | undefined {
-  if (op.twin?.comparison?.outcome === "different")
-    return "the compiled call differs from its eager twin";
-  const name = `\`${shortName(op)}\``;
-  for (const [lane, { check }] of op.checks) {
-    const beyond = "is further from the reference than rounding explains";
-    if (check.off === "recorded" || check.off === "both") return `the script's ${name} ${beyond}`;
-    if (!lane.startsWith("torch:")) continue;
-    if (check.off === "lane") return `on ${lane}, ${name} ${beyond}`;
-    if (check.raises === "lane") return `${name} raises on ${lane}`;
-  }
-  return undefined;
+function nearerSentence(op: ReportOp, lane: string, check: Check): string {
+  const device = op.outputs.at(0)?.device;
+  const recorded = `the recorded result${device ? ` on ${device}` : ""}`;
+  const differs = `differs between ${recorded} and ${lane}`;
+  if (!check.nearer) return `${differs}, and neither is nearer the reference.`;
+  const errors = [check.added?.absolute, op.checks.reference?.added?.absolute];
+  const [least, most] = check.nearer === "lane" ? errors : errors.toReversed();
+  const sizes = errors.includes(undefined) ? "" : ` (off by ${least}, against ${most})`;
+  return `${differs}: ${check.nearer === "lane" ? lane : recorded} is nearer the reference${sizes}.`;
 }
 
-/** The first places where results differ, so that a run with no finding does not pass for clean. */
-export function differencesOf(trace: Trace): ChainLink[] {
-  const found = new Map<string, ChainLink>();
-  for (const op of trace.ops) {
-    const message = op.twinOf ? undefined : differenceIn(op);
-    if (!message) continue;
-    const { file, line } = op.site;
-    const key = `${file} ${line} ${message}`;
-    if (!found.has(key)) found.set(key, { op: op.index, file, line, message });
-    if (found.size === MOST_LISTED) break;
-  }
-  return [...found.values()];
+/** By lane. Each continues a sentence that begins with the op's name. */
+export function differencesOf(op: ReportOp): [string, string][] {
+  return Object.entries(op.checks).flatMap(([lane, check]): [string, string][] => {
+    if (check.raises === "lane")
+      return [[lane, `worked in the script, but raises on ${lane}. ${check.note}`]];
+    if (check.raises === "recorded") return [[lane, `works on ${lane}. ${check.note}`]];
+    const differs = check.verdict === "diverged" && lane !== "reference";
+    return differs ? [[lane, nearerSentence(op, lane, check)]] : [];
+  });
 }

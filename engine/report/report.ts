@@ -9,7 +9,7 @@ import {
   type TensorBrief,
 } from "../protocol";
 import type { Op, Trace, Value } from "../trace/trace";
-import { differencesOf } from "./differences";
+import { firstDifferences } from "./first-differences";
 
 /** A report lists the first and the last ops, and between them those that matter. */
 const LISTED_AT_EACH_END = 10_000;
@@ -93,7 +93,7 @@ function overviewOf(trace: Trace) {
     file: trace.start.file,
     error: trace.ending?.error ?? null,
     findings: trace.findings,
-    differences: differencesOf(trace),
+    differences: firstDifferences(trace),
     rulesApplied: trace.rulesApplied,
     lanes: trace.lanes,
     standIn: trace.standIn,

@@ -24,16 +24,16 @@ export function save(tensor: Tensor, by: () => Node): Tensor {
 export function checkSaved(tensor: Tensor): void {
   const { saved, writes } = stateOf(tensor);
   if (!saved) return;
-  const { name, frames, isFreed } = saved.by();
+  const { name, forward, isFreed } = saved.by();
   if (isFreed) {
     throw new AutogradError(
-      `backward went through ${name}${onLine(frames[0])} a second time. Pass ` +
+      `backward went through ${name}${onLine(forward.frames[0])} a second time. Pass ` +
         "{ retainGraph: true } to the first backward, or detach() what is kept between steps.",
     );
   }
   if (saved.count !== writes.count) {
     throw new AutogradError(
-      `${name}${onLine(frames[0])} needs a ${tensor.dtype} tensor of shape ` +
+      `${name}${onLine(forward.frames[0])} needs a ${tensor.dtype} tensor of shape ` +
         `[${tensor.shape.join(", ")}] that was changed in place${onLine(writes.latest)}. ` +
         "Use the op without the underscore there, or clone() the tensor first.",
     );
