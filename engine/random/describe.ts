@@ -22,6 +22,7 @@ function describePosition({ seed, block, used }: Mt19937State): string {
 
 /** A state as a person reads it, such as "MT19937, seed 42, 1,024 words drawn". */
 export function describeState(state: GeneratorState): string {
+  if (state.algorithm === "threefry") return `Threefry, key [${state.key.join(", ")}]`;
   const seed = state.seeded ? `seed ${state.seed}` : "never seeded";
   switch (state.algorithm) {
     case "mt19937": {
@@ -32,6 +33,8 @@ export function describeState(state: GeneratorState): string {
       return `Philox, ${seed}, offset ${grouped(state.offset)}`;
     case "standIn":
       return `The stand-in's generator, ${seed}, offset ${grouped(state.offset)}`;
+    case "foreign":
+      return `${seed}, state hash ${state.hash}`;
     case "opaque":
       return `Unknown algorithm, ${seed}, state hash ${state.hash}`;
   }

@@ -67,8 +67,25 @@ const generatorState = v.variant("algorithm", [
   v.object({ algorithm: v.literal("philox"), seed, seeded: v.boolean(), offset: count }),
   /** The stand-in accelerator's own stream, which is no real device's. */
   v.object({ algorithm: v.literal("standIn"), seed, seeded: v.boolean(), offset: count }),
+  /** Python's `random` and NumPy's. The seed is as the script wrote it. */
+  v.object({
+    algorithm: v.literal("foreign"),
+    seed: v.string(),
+    seeded: v.boolean(),
+    hash: v.string(),
+  }),
+  /** A splittable key, which is its own state and never advances. */
+  v.object({ algorithm: v.literal("threefry"), key: v.tuple([count, count]) }),
   v.object({ algorithm: v.literal("opaque"), seed, seeded: v.boolean(), hash: v.string() }),
 ]);
+
+const generator = v.object({
+  id: count,
+  device: v.string(),
+  isDefault: v.boolean(),
+  /** Absent for PyTorch's generators and the engine's. */
+  library: v.optional(v.picklist(["python", "numpy", "threefry"])),
+});
 
 const errorSize = v.object({ absolute: jsonNumber, ulps: jsonNumber });
 
@@ -163,7 +180,7 @@ const frontEndEvents = [
     /** Present if it advanced a generator. */
     draw: v.optional(
       v.object({
-        generator: v.object({ id: count, device: v.string(), isDefault: v.boolean() }),
+        generator,
         before: generatorState,
         after: generatorState,
       }),
@@ -185,6 +202,41 @@ const frontEndEvents = [
 
   /** A kernel faulted, and its device is lost. The op is null for a kernel that no op launched. */
   event("deviceFault", { op: v.nullable(count), message: v.string() }),
+
+  /**
+   * Something other than an op's draw happened to a generator. `advance` is a draw that no op made,
+   * and `split` derives keys from a key. `before` is absent where it is unknown.
+   */
+  event("random", {
+    action: v.picklist(["create", "seed", "save", "restore", "advance", "split"]),
+    generator,
+    site: count,
+    before: v.optional(generatorState),
+    after: generatorState,
+    /** The fork that did this, on entry or exit. */
+    fork: v.optional(count),
+    /** With `create`: the generator that it is a copy of. */
+    cloneOf: v.optional(count),
+  }),
+
+  /**
+   * A block that means to leave generators as they were, or a checkpoint's first run or its
+   * recomputation, which names the first run in `repeats`. `failure` is what entering it raised.
+   */
+  event("forkEntered", {
+    id: count,
+    kind: v.picklist(["fork", "checkpoint", "recomputation"]),
+    site: count,
+    repeats: v.optional(count),
+    /** The type of device that it was for, and the devices that the script passed to it. */
+    deviceType: v.optional(v.string()),
+    devices: v.optional(v.array(v.string())),
+    failure: v.optional(v.string()),
+  }),
+  event("forkLeft", { id: count }),
+
+  /** The script's own `assert_close`, whose ops are folded away. `equal` and `allclose` are ops. */
+  event("comparison", { site: count, actual: count, expected: count, passed: v.boolean() }),
 
   /** The op raised. The script may catch that and go on. */
   event("raised", { op: count, type: v.string(), message: v.string() }),
@@ -301,6 +353,7 @@ export type EventOf<T extends TraceEvent["t"]> = Extract<TraceEvent, { t: T }>;
 export type BlobRef = v.InferOutput<typeof blob>;
 export type GeneratorState = v.InferOutput<typeof generatorState>;
 export type Draw = NonNullable<EventOf<"done">["draw"]>;
+export type GeneratorRef = v.InferOutput<typeof generator>;
 export type Region = NonNullable<EventOf<"version">["region"]>;
 export type LaneResults = NonNullable<EventOf<"check">["results"]>;
 

@@ -10,6 +10,7 @@ import {
   type Region,
   type TraceEvent,
 } from "./events";
+import { RandomHistory } from "./random-history";
 import { Storages } from "./storages";
 import type { Twin } from "./twins";
 
@@ -96,6 +97,8 @@ export class Trace {
   readonly notices: Notice[] = [];
   readonly lanes: LaneInfo[] = [];
   readonly absentLanes: string[] = [];
+  readonly random = new RandomHistory();
+  readonly comparisons: { site: Site; actual: Value; expected: Value; passed: boolean }[] = [];
   readonly findings: Finding[] = [];
   exception: EventOf<"exception"> | null = null;
   /** The type of device that a stand-in took the place of. */
@@ -184,6 +187,16 @@ export class Trace {
         return this.startOp(event);
       case "done":
         return this.finishOp(event);
+      case "random":
+      case "forkEntered":
+      case "forkLeft":
+        return this.random.add(event, this.ops.length, (id) => lookUp(this.sites, id, "site"));
+      case "comparison": {
+        const [actual, expected] = [event.actual, event.expected].map((id) => this.value(id));
+        const site = lookUp(this.sites, event.site, "site");
+        this.comparisons.push({ site, actual, expected, passed: event.passed });
+        return;
+      }
       case "raised":
         this.op(event.op).raised = event;
         return;
@@ -313,6 +326,7 @@ export class Trace {
     op.scalar = event.scalar;
     op.lane = event.lane;
     op.draw = event.draw;
+    this.random.addDraw(op, this.ops.length);
     for (const result of op.results) {
       if (!op.inputs.includes(result)) result.producer ??= op;
     }
