@@ -30,6 +30,7 @@ export default defineConfig({
       project("unit", 120 * SECONDS),
       project("gpu", 180 * SECONDS),
       project("python", 300 * SECONDS),
+      project("oldest", 300 * SECONDS),
       project("editor", 300 * SECONDS, { poolOptions: { forks: { singleFork: true } } }),
     ],
   },

@@ -6,13 +6,14 @@ import { installAndBuild, packageCommand } from "./dependencies.mjs";
 import { exitOf, findProgram } from "./programs.mjs";
 import { root } from "./root.mjs";
 import { provideEditor } from "./tools/editor.mjs";
-import { providePython } from "./tools/python.mjs";
+import { provideOldestPython, providePython } from "./tools/python.mjs";
 import { provideAdapter } from "./tools/vulkan.mjs";
 
 const TOOLS = {
   "VS Code": provideEditor,
   "a WebGPU adapter": provideAdapter,
   PyTorch: providePython,
+  "the oldest supported PyTorch": provideOldestPython,
 };
 
 /** What the tests in each folder of test/ need. */
@@ -20,6 +21,7 @@ const GROUPS = {
   unit: [],
   gpu: ["a WebGPU adapter"],
   python: ["PyTorch", "a WebGPU adapter"],
+  oldest: ["the oldest supported PyTorch"],
   editor: ["VS Code", "PyTorch", "a WebGPU adapter"],
 };
 

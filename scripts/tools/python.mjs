@@ -39,14 +39,25 @@ function fetchWithConda() {
   return fetchFromCondaForge("torch", packages);
 }
 
+function install(folder, ...args) {
+  run(interpreterIn(folder), ["-m", "pip", "install", ...args]);
+}
+
+function installTorch(folder, requirement) {
+  install(
+    folder,
+    requirement,
+    ...(process.platform === "linux" ? ["--index-url", CPU_WHEELS] : []),
+  );
+}
+
 function fetchWithPip() {
   const python = findProgram("python3", "python");
   if (!python) throw new Error("there is no python3 on PATH");
   return fetchIntoCache("torch", (folder) => {
     run(python, ["-m", "venv", folder]);
-    const install = (...args) => run(interpreterIn(folder), ["-m", "pip", "install", ...args]);
-    install("numpy", "safetensors", "packaging", ...CHECKERS);
-    install("torch", ...(process.platform === "linux" ? ["--index-url", CPU_WHEELS] : []));
+    install(folder, "numpy", "safetensors", "packaging", ...CHECKERS);
+    installTorch(folder, "torch");
   });
 }
 
@@ -57,3 +68,29 @@ export const providePython = () => findOrFetch(findPython, WAYS);
 /** A Python that can run ruff and mypy, and in which mypy sees PyTorch's types. */
 export const providePythonCheckers = () =>
   findOrFetch(() => findPythonWith([...MODULES, ...CHECKERS]), WAYS);
+
+/** The oldest Python and PyTorch that the probe supports. */
+const OLDEST = { python: "3.10", torch: "2.4" };
+
+export const findOldestPython = () =>
+  process.env.TENSOR_SLEUTH_TEST_OLDEST_PYTHON ||
+  (cached("torch-oldest") && interpreterIn(cached("torch-oldest")));
+
+function fetchOldestWithPip() {
+  const python = findProgram(`python${OLDEST.python}`);
+  if (!python) throw new Error(`there is no python${OLDEST.python} on PATH`);
+  return fetchIntoCache("torch-oldest", (folder) => {
+    run(python, ["-m", "venv", folder]);
+    installTorch(folder, `torch==${OLDEST.torch}.*`);
+  });
+}
+
+export const provideOldestPython = () =>
+  findOrFetch(findOldestPython, {
+    "conda-forge": () =>
+      fetchFromCondaForge("torch-oldest", [
+        `python=${OLDEST.python}`,
+        `pytorch-cpu=${OLDEST.torch}.*`,
+      ]),
+    pip: fetchOldestWithPip,
+  });

@@ -1,5 +1,5 @@
 import { findEditor } from "./editor.mjs";
-import { findPython } from "./python.mjs";
+import { findOldestPython, findPython } from "./python.mjs";
 import { findAdapter, findSwiftShader } from "./vulkan.mjs";
 
 /** The variables through which tests reach the tools that are at hand. Nothing is fetched. */
@@ -8,6 +8,7 @@ export function toolVariables() {
     ...findAdapter(),
     ...findEditor(),
     TENSOR_SLEUTH_TEST_PYTHON: findPython(),
+    TENSOR_SLEUTH_TEST_OLDEST_PYTHON: findOldestPython(),
     TENSOR_SLEUTH_TEST_SWIFTSHADER:
       process.env.TENSOR_SLEUTH_TEST_SWIFTSHADER || findSwiftShader()?.manifest,
   };
