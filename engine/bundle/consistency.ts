@@ -2,15 +2,17 @@
 import { dtypes, isDtype } from "../../kernels/dtype";
 import { elementCount, type Layout, span } from "../../kernels/layout";
 import type { StoredTensor } from "../tensor-files/safetensors";
+import { blobKey } from "../trace/blobs";
 import type { Op, Trace, Value, Version } from "../trace/trace";
-import { blobKey, keptTensors } from "./kept-tensors";
+import { keptTensors } from "./kept-tensors";
 import { damaged, TENSOR_SEGMENT } from "./manifest";
 
 /** These ops can reach parts of a storage that no recorded region covers. */
 const REACHING_OPS = /as_strided|resize|\.set_?\./;
 
 function valuesOf(op: Op): Value[] {
-  return [...op.inputs, ...op.results, ...op.writes.map(({ before }) => before)];
+  const paired = op.twin?.pairs.flatMap(({ compiled, eager }) => [compiled, eager]) ?? [];
+  return [...op.inputs, ...op.results, ...op.writes.map(({ before }) => before), ...paired];
 }
 
 function checkLayout(layout: Layout, what: string): void {
@@ -46,7 +48,8 @@ function checkValues(trace: Trace): void {
   const extents = versionExtents(trace);
   const reaching = trace.ops.filter(({ name }) => REACHING_OPS.test(name));
   const openEnded = new Set(reaching.flatMap(valuesOf).map(({ version }) => version?.storage));
-  for (const value of new Set(trace.ops.flatMap(valuesOf))) {
+  const compared = trace.comparisons.flatMap(({ actual, expected }) => [actual, expected]);
+  for (const value of new Set([...trace.ops.flatMap(valuesOf), ...compared])) {
     const { id, dtype, shape, version } = value;
     if (!version) continue;
     checkLayout(value, `value ${id}`);

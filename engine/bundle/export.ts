@@ -1,10 +1,11 @@
 import { buildReport } from "../report/report";
 import { layOut } from "../tensor-files/safetensors";
+import { blobKey } from "../trace/blobs";
 import { EventLog } from "../trace/event-log";
 import type { BlobRef, TraceEvent } from "../trace/events";
 import type { Trace } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
-import { blobKey, keptTensors } from "./kept-tensors";
+import { keptTensors } from "./kept-tensors";
 import { entryNames, snippetNames, TENSOR_SEGMENT } from "./manifest";
 import { pathHider } from "./private-paths";
 import { type NewEntry, writeZip } from "./zip-writer";

@@ -9,10 +9,6 @@ export interface KeptTensor {
   bytes: BlobRef;
 }
 
-export function blobKey({ segment, offset, length }: BlobRef): string {
-  return `${segment} ${offset} ${length}`;
-}
-
 /** Every tensor whose bytes a trace has kept: what ops wrote, and what lanes gave. */
 export function* keptTensors(trace: Trace): Generator<KeptTensor> {
   for (const { id, region, bytes } of trace.versions.values()) {

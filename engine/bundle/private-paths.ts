@@ -4,10 +4,22 @@ import path from "node:path";
 
 const NAME_CHARACTER = String.raw`[\p{L}\p{N}_-]`;
 
+/** Text that ends in a letter and can still touch a path: `-I`, an escaped newline, a colour code. */
+const TOUCHING = String.raw`(?<!${NAME_CHARACTER})-[A-Za-z]+|\\[nrt]|\[[\d;]*[mK]`;
+const PATH_START = `(?:(?<!${NAME_CHARACTER})|(?<=${TOUCHING}))`;
+/** A relative path may climb to the root, and come down again through the folder. */
+const CLIMB = String.raw`(?:(?:\.\.[\\/]){0,32}\.\.)?`;
+
+/** One name in a path, as it is or as a file URL spells it. */
+function namePattern(name: string): string {
+  const spellings = [...new Set([name, encodeURI(name)])];
+  return `(?:${spellings.map((one) => one.replace(/[$()*+.?[\]^{|}]/g, "\\$&")).join("|")})`;
+}
+
 /** A folder's path with either separator, also doubled as in a string literal. */
 function folderPattern(folder: string): RegExp {
-  const parts = folder.split(/[\\/]+/).map((part) => part.replace(/[$()*+.?[\]^{|}]/g, "\\$&"));
-  const whole = `(?<!${NAME_CHARACTER})${parts.join(String.raw`(?:/|\\{1,2})`)}`;
+  const names = folder.split(/[\\/]+/).map(namePattern);
+  const whole = PATH_START + CLIMB + names.join(String.raw`(?:/|\\{1,2})`);
   return new RegExp(
     `${whole}(?!\\.?${NAME_CHARACTER})`,
     process.platform === "win32" ? "giu" : "gu",

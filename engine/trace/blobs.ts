@@ -36,15 +36,15 @@ export class Blobs {
     fs.appendFileSync(this.fileOf(open.segment), bytes);
     const blob = { segment: open.segment, offset: open.size, length: bytes.length };
     open.size += bytes.length;
-    this.cache.set(cacheKey(blob), bytes);
+    this.cache.set(blobKey(blob), bytes);
     return blob;
   }
 
   /** The result is shared: do not change it. */
   read(blob: BlobRef): Uint8Array {
     if (blob.length === 0) return new Uint8Array(0);
-    const bytes = this.cache.get(cacheKey(blob)) ?? this.readFile(blob);
-    this.cache.set(cacheKey(blob), bytes);
+    const bytes = this.cache.get(blobKey(blob)) ?? this.readFile(blob);
+    this.cache.set(blobKey(blob), bytes);
     return bytes;
   }
 
@@ -73,6 +73,6 @@ export class Blobs {
   }
 }
 
-function cacheKey({ segment, offset, length }: BlobRef): string {
+export function blobKey({ segment, offset, length }: BlobRef): string {
   return `${segment} ${offset} ${length}`;
 }

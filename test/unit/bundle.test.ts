@@ -108,6 +108,10 @@ test.each([
   ["/home/al/workshop", "~/workshop"],
   ["/home/alice /home/al.b /srv/home/al", "/home/alice /home/al.b /srv/home/al"],
   [String.raw`\\home\\al\\x`, String.raw`~\\x`],
+  ["g++ -I/home/al/include -isystem/home/al a-b/home/al", "g++ -I~/include -isystem~ a-b/home/al"],
+  [String.raw`'failed:\n/home/al/x'`, String.raw`'failed:\n~/x'`],
+  ["\x1b[1;35m/home/al/x \x1b[K/home/al", "\x1b[1;35m~/x \x1b[K~"],
+  ["../../home/al/lib/m.py", "~/lib/m.py"],
 ])("the paths in %s are hidden whole or not at all", (text, hidden) => {
   expect(pathHider("/home/al/work", "/home/al")({ texts: [text] })).toEqual({ texts: [hidden] });
 });
@@ -123,9 +127,22 @@ test("a failed export leaves an older bundle as it was, and no half file", async
   expect(fs.readFileSync(destination, "utf8")).toBe("older");
 });
 
+test("a home folder is hidden in a file URL too", () => {
+  const url = "at file:///home/j%C3%B6rg%20m/a.mjs:3";
+  expect(pathHider(null, "/home/jörg m")(url)).toBe("at file://~/a.mjs:3");
+});
+
 const EVENTS = "trace/events.jsonl";
 const JOURNAL = "trace/journal.jsonl";
 const TENSORS = "tensors.safetensors";
+const FIRST_DONE = '{"t":"done","op":0,"outputs":[0]}';
+const COMPARISON = { t: "comparison", site: 0, actual: 99, expected: 0, passed: false };
+
+function withLooseValue(user: object): string {
+  const layout = { shape: [1000], strides: [1], offset: 0 };
+  const value = { t: "value", id: 99, dtype: "bool", ...layout, device: "cpu", version: 0 };
+  return [FIRST_DONE, JSON.stringify(value), JSON.stringify(user)].join("\n");
+}
 
 test.each<[string, () => Buffer | Promise<Buffer>, string | RegExp]>([
   ["text", () => Buffer.from("hello"), "not a zip file"],
@@ -154,6 +171,16 @@ test.each<[string, () => Buffer | Promise<Buffer>, string | RegExp]>([
     "a value larger than its bytes",
     () => edited(EVENTS, '0,"device"', '1,"device"'),
     /value 0 does not fit/,
+  ],
+  [
+    "a compared value that no op used, larger than its bytes",
+    () => edited(EVENTS, FIRST_DONE, withLooseValue(COMPARISON)),
+    /value 99 does not fit/,
+  ],
+  [
+    "a twin's value that no op used, larger than its bytes",
+    () => edited(EVENTS, FIRST_DONE, withLooseValue({ t: "twin", op: 0, pairs: [[0, 99]] })),
+    /value 99 does not fit/,
   ],
   [
     "too few strides",
