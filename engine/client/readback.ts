@@ -4,7 +4,7 @@ import { assetPath } from "../assets";
 /** A driver's first start can take seconds; past this, it hangs. */
 const TIME_LIMIT_SECONDS = 30;
 
-export const readbackOutcomes = ["works", "no adapter", "no dawn", "failed"] as const;
+const readbackOutcomes = ["works", "no adapter", "no dawn", "failed"] as const;
 
 export interface Readback {
   outcome: (typeof readbackOutcomes)[number];

@@ -12,7 +12,14 @@ import type { Op } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
 import { checkRaised } from "./check-raised";
 import { checkUnlowered } from "./check-unlowered";
-import { type Aligned, alignTensors, argumentOf, callOf, recordedResults } from "./recorded";
+import {
+  type Aligned,
+  alignTensors,
+  argumentOf,
+  callOf,
+  recordedResults,
+  requireCounterpart,
+} from "./recorded";
 import { Referee } from "./referee";
 import { uncheckable, unchecked, uncheckedBy } from "./unchecked";
 import { judgeLane, judgeRecorded } from "./verdict";
@@ -76,10 +83,7 @@ export async function checkOp(
       const { id } = lane.info;
       try {
         const given = await lane.run(call);
-        const results = alignTensors(op, given);
-        if (!results.some((tensor, slot) => tensor && recorded[slot])) {
-          throw new NotSupported("op", "This lane gives none of its results in the same form.");
-        }
+        const results = requireCounterpart(alignTensors(op, given), recorded);
         const judged = await judgeLane(results, recorded, recordedCheck, referee, id === "webgpu");
         const note = judged.note ?? given.at(0)?.note;
         const check = note ? { ...judged, note } : judged;

@@ -10,9 +10,9 @@ import type { PyTorch } from "../python/pytorch";
 import type { Op } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
 import type { LaneOutcome, OpOutcome } from "./check-op";
-import { type Aligned, alignTensors, recordedResults } from "./recorded";
+import { type Aligned, alignTensors, recordedResults, requireCounterpart } from "./recorded";
 import { unchecked, uncheckedBy } from "./unchecked";
-import { areIdentical, errorSize, nearerOf } from "./verdict";
+import { areIdentical, errorSize, nearerOf, whichIsOff } from "./verdict";
 import { type Standing, Yardsticks } from "./yardsticks";
 
 /** Their meaning depends on the dtype, through a default tolerance, a limit or the bits. */
@@ -53,7 +53,7 @@ function laneCheck(op: Op, own: Measured, recorded: Measured, reference: Aligned
   const unclear = [own, recorded].find(({ standing }) => standing === "unclear");
   if (unclear) return referenceCheck(op, unclear, reference);
   const nearer = nearerOf(added, errorSize(recorded.results, reference));
-  const off = own.standing === "far" ? "lane" : recorded.standing === "far" ? "recorded" : null;
+  const off = whichIsOff(own.standing === "far", recorded.standing === "far");
   return off
     ? { verdict: "diverged", off, added, nearer, note: ESTIMATED }
     : { verdict: "rounding", added, nearer, note: ESTIMATED };
@@ -84,7 +84,8 @@ async function checkWithoutReference(
 ): Promise<Check> {
   const computed = await lane.run(call);
   const recorded = recordedResults(op, computed, folder.regionBytes);
-  if (computed.length === 0 || !areIdentical(alignTensors(op, computed), recorded)) {
+  if (computed.length === 0) return why;
+  if (!areIdentical(requireCounterpart(alignTensors(op, computed), recorded), recorded)) {
     return { ...why, note: `It differs here, and has no reference. ${why.note}` };
   }
   return { verdict: "identical", repeat: recordedOn(op, lane.info.id) || undefined };
@@ -126,7 +127,8 @@ export async function checkUnlowered(
   const measured = new Map<string, Measured>();
   for (const lane of others) {
     try {
-      measured.set(lane.info.id, await measure(alignTensors(op, await lane.run(call))));
+      const results = alignTensors(op, await lane.run(call));
+      measured.set(lane.info.id, await measure(requireCounterpart(results, recordedTensors)));
     } catch (error) {
       lanes.set(lane.info.id, { check: uncheckedBy(error), results: null });
     }

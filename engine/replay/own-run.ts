@@ -86,7 +86,10 @@ export class OwnRun {
         region?.dtype === value.dtype &&
         elementCount(region.shape) === elementCount(value.shape)
       ) {
-        this.regions.set(version, inRegionOrder(result, value, region));
+        const bytes = inRegionOrder(result, value, region);
+        // An op on PyTorch may give a narrow float even from float64 inputs.
+        const isNarrow = this.precise && isFloat(result.dtype) && result.dtype !== "float64";
+        this.regions.set(version, isNarrow ? widened(result.dtype, bytes) : bytes);
       }
     }
   }

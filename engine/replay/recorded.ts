@@ -80,6 +80,12 @@ export function alignTensors(op: Op, results: readonly Result[]): Aligned {
   });
 }
 
+/** With nothing to compare, any two results would pass as identical. */
+export function requireCounterpart(results: Aligned, recorded: Aligned): Aligned {
+  if (results.some((tensor, slot) => tensor && recorded[slot])) return results;
+  throw new NotSupported("op", "This lane gives none of its results in the same form.");
+}
+
 function scalarTensor(op: Op, dtype: Dtype): HostTensor {
   const scalar = decodeArgument(op.scalar ?? null, () => {
     throw new NotSupported("op", "It returned something other than a number.");

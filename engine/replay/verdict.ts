@@ -30,6 +30,11 @@ export function nearerOf(
   return lean < 0 ? "lane" : lean > 0 ? "recorded" : undefined;
 }
 
+export function whichIsOff(lane: boolean, recorded: boolean): Check["off"] {
+  if (lane) return recorded ? "both" : "lane";
+  return recorded ? "recorded" : undefined;
+}
+
 export function areIdentical(a: Aligned, b: Aligned): boolean {
   return pairs(a, b).every((pair) => isIdentical(...pair));
 }
@@ -64,11 +69,10 @@ export async function judgeLane(
   const { added } = own;
   const nearer = nearerOf(added, recordedCheck.added);
   const laneIsOff = own.verdict === "diverged";
-  const recordedIsOff = recordedCheck.verdict === "diverged";
-  if (!laneIsOff && !recordedIsOff) {
+  const off = whichIsOff(laneIsOff, recordedCheck.verdict === "diverged");
+  if (!off) {
     return { verdict: "rounding", added, nearer, note: own.note ?? recordedCheck.note };
   }
-  const off = laneIsOff && recordedIsOff ? "both" : laneIsOff ? "lane" : "recorded";
   return {
     verdict: "diverged",
     off,

@@ -7,7 +7,7 @@ import { isCorrectlyRounded, largestDistance } from "./compare";
 import type { Aligned } from "./recorded";
 
 /** How far the inputs are moved, and how many roundings a result may always have. */
-export const FEW_ULPS = 4;
+const FEW_ULPS = 4;
 /** Between the estimate and this many times it, nothing is claimed. */
 const MARGIN = 32;
 /** Some of PyTorch's special functions are approximations, good to about this part. */
