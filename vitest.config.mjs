@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
 import { toolVariables } from "./scripts/tools/variables.mjs";
 
 // Set here and not in `test.env`, because a worker reads LD_LIBRARY_PATH only as it starts.
@@ -20,10 +21,19 @@ function project(name, timeout, options = {}) {
   };
 }
 
+/** The cases take minutes in one file, so they start first and the rest run beside them. */
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const isLongest = ({ moduleId }) => Number(moduleId.endsWith("/cases.test.ts"));
+    return (await super.sort(files)).sort((a, b) => isLongest(b) - isLongest(a));
+  }
+}
+
 export default defineConfig({
   test: {
     // Processes, not threads: ending a thread that holds Dawn aborts the whole process.
     pool: "forks",
+    sequence: { sequencer: LongestFirst },
     maxWorkers: 2,
     minWorkers: 1,
     projects: [

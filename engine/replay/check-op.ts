@@ -10,6 +10,7 @@ import { opTable } from "../ops/table";
 import type { Check } from "../protocol";
 import type { Op } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
+import { allocates, checkAllocation } from "./check-allocation";
 import { checkRaised } from "./check-raised";
 import { checkUnlowered } from "./check-unlowered";
 import {
@@ -59,6 +60,11 @@ export async function checkOp(
     for (const lane of affords(op) ? others : []) {
       outcome.lanes.set(lane.info.id, { check: await checkRaised(lane, op, call), results: null });
     }
+    return outcome;
+  }
+  if (allocates(op)) {
+    const outcome = skippedOutcome(others, unchecked("uninitialized"));
+    outcome.lanes.set(REFERENCE, { check: checkAllocation(op, call), results: null });
     return outcome;
   }
   try {

@@ -1,6 +1,5 @@
 import { RaisedOnLane } from "../lanes/lane";
 import { Misuse, NoGenerator, NotSupported } from "../ops/call";
-import { opTable } from "../ops/table";
 import type { Check, UncheckedReason } from "../protocol";
 import { BytesMissing } from "../trace/tensor-reader";
 import type { Op } from "../trace/trace";
@@ -14,10 +13,7 @@ export function unchecked(reason: UncheckedReason, note?: string): Check {
 export function uncheckable(op: Op): Check | null {
   if (!op.finished) return unchecked("did not finish");
   if (isCompiledCall(op)) return unchecked("compiled call");
-  if (op.draw) return unchecked("random");
-  const definition = opTable.get(op.name)?.definition;
-  const allocates = definition?.kind === "computed" && definition.returns === "uninitialized";
-  return allocates ? unchecked("uninitialized") : null;
+  return op.draw ? unchecked("random") : null;
 }
 
 const missingReasons = {

@@ -138,6 +138,14 @@ test("a product whose running sum starts from a large bias is sound", async () =
   expectSound(await checkOne("aten.addmm.default", inputs, [], { dtype, shape: [16, 16], values }));
 });
 
+test("an allocation is checked for its dtype and shape, on the reference alone", async () => {
+  const allocate = (shape) =>
+    checkOne("aten.empty.memory_format", [], [[2]], { dtype: "float32", shape, values: [0, 0] });
+  const [{ reference, cpu }] = await allocate([2]);
+  expect([reference.verdict, cpu.reason]).toEqual(["identical", "uninitialized"]);
+  expect((await allocate([1, 2]))[0].reference.verdict).toBe("unchecked");
+});
+
 test("an op that the engine lacks is unchecked, with the reason", async () => {
   const tensor = { dtype: "float32", shape: [1], values: [1] };
   const [{ reference, cpu }] = await checkOne("demo.custom.default", [tensor], [], tensor);
