@@ -77,6 +77,11 @@ function holdsNan(op: Op): boolean {
   return writtenBy(op).some(({ version }) => version && nonFiniteInRegion(version).nan);
 }
 
+/** A loss scaler raises its scale until gradients overflow, and then skips that step. */
+function isCaughtByScaler(op: Op, flow: Dataflow): boolean {
+  return flow.consumersOf(op).some(({ name }) => name.includes("_amp_foreach_non_finite_check"));
+}
+
 /** The spoilt ops downstream, and a path to one that the script reads out or leaves as a result. */
 function follow(origin: Op, flow: Dataflow): { reached: Set<Op>; path: Op[] | null } {
   const cameFrom = new Map<Op, Op | null>([[origin, null]]);
@@ -92,6 +97,8 @@ function follow(origin: Op, flow: Dataflow): { reached: Set<Op>; path: Op[] | nu
         cameFrom.set(next, op);
     }
   }
+  if (origin.backward && [...cameFrom.keys()].some((op) => isCaughtByScaler(op, flow)))
+    symptom = undefined;
   const path: Op[] = [];
   for (let op: Op | null | undefined = symptom; op; op = cameFrom.get(op)) path.push(op);
   return { reached: new Set(cameFrom.keys()), path: symptom ? path.reverse() : null };

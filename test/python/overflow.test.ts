@@ -44,3 +44,21 @@ test.each([
 ])("is quiet on %s", async (_, line) => {
   expect(await findingsOf(script(line))).toEqual([]);
 });
+
+test("is quiet on gradients whose overflow a loss scaler catches", async () => {
+  const file = script(
+    "torch.manual_seed(0)",
+    "model = torch.nn.Linear(8, 1)",
+    "optimizer = torch.optim.SGD(model.parameters(), lr=0.01)",
+    'scaler = torch.amp.GradScaler("cpu")',
+    "for step in range(4):",
+    "    optimizer.zero_grad()",
+    '    with torch.autocast("cpu", dtype=torch.float16):',
+    "        loss = (model(torch.randn(2, 8)) - 3).float().square().mean()",
+    "    scaler.scale(loss).backward()",
+    "    scaler.step(optimizer)",
+    "    scaler.update()",
+    "assert scaler.get_scale() < 65536",
+  );
+  expect(await findingsOf(file)).toEqual([]);
+});
