@@ -40,7 +40,7 @@ class EventLog:
             self._close()
             raise
 
-    def write(self, kind: str, **fields: object) -> None:
+    def write(self, kind: str, /, **fields: object) -> None:
         """Writes an event that is off the hot path, if that is still possible."""
         if self.is_open:
             with self.lock, contextlib.suppress(OSError):

@@ -7,6 +7,7 @@ import sys
 from .channel import Channel
 from .event_log import EventLog
 from .import_hooks import after_import
+from .randomness.foreign import ForeignGenerators
 from .replay.lingering import Lingering
 from .script import run_script
 from .settings import Settings
@@ -24,6 +25,7 @@ def launch(settings_json: str, arguments: list[str]) -> None:
     log = EventLog(settings.events_file)
     lingering = Lingering(channel, log)
     user_code = UserCode(settings.script_path)
+    foreign = ForeignGenerators(user_code)
     system = f"{platform.system()} {platform.release()} {platform.machine()}"
     log.write("environment", entries={"python": platform.python_version(), "platform": system})
 
@@ -32,7 +34,7 @@ def launch(settings_json: str, arguments: list[str]) -> None:
         try:
             from .recording.install import install
 
-            install(settings, log, channel, user_code)
+            install(settings, log, channel, user_code, foreign)
         except Exception as error:
             log.notice(
                 f"No ops were recorded, because the probe could not attach to PyTorch: {error!r}",

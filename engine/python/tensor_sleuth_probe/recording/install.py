@@ -13,9 +13,14 @@ from ..compiled.dynamo_graphs import record_dynamo_graphs
 from ..compiled.steps import Steps
 from ..compiled.torchscript import record_torchscript
 from ..event_log import EventLog
+from ..randomness.foreign import ForeignGenerators
+from ..randomness.forks import Forks
+from ..randomness.history import History
+from ..randomness.methods import watch_methods
 from ..script_end import listeners
 from ..settings import Settings
 from ..user_code import UserCode
+from .comparisons import record_comparisons
 from .environment import Environment
 from .keeper import Keeper
 from .mode import record_all_threads
@@ -29,7 +34,13 @@ from .storages import Storages
 from .values import Values
 
 
-def install(settings: Settings, log: EventLog, channel: Channel, user_code: UserCode) -> None:
+def install(
+    settings: Settings,
+    log: EventLog,
+    channel: Channel,
+    user_code: UserCode,
+    foreign: ForeignGenerators,
+) -> None:
     if not log.is_open:
         return
     user_code.add_library(os.path.dirname(torch.__file__))
@@ -41,7 +52,13 @@ def install(settings: Settings, log: EventLog, channel: Channel, user_code: User
     recorder = Recorder(log, user_code, storages, values, names)
     listeners.append(functools.partial(recorder.attempt, recorder.end_script))
     watch_for_outside_writes(recorder, storages)
-    record_all_threads(recorder, Sites(log, user_code, modules))
+    sites = Sites(log, user_code, modules)
+    record_all_threads(recorder, sites)
+    record_comparisons(recorder, sites, user_code)
+    history = History(log, user_code, recorder, sites, foreign)
+    watch_methods(history)
+    Forks(history)
+    listeners.append(lambda *_: history.attempt(history.look_at_end))
     steps = Steps(log, recorder, values)
     steps.attempt(record_torchscript, steps)
     record_dynamo_graphs(steps, user_code, lambda: recorder.attempt(storages.expose_all))

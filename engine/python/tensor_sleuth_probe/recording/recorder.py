@@ -17,7 +17,7 @@ from .device_faults import DeviceFaults
 from .generators import Generators
 from .names import Names
 from .placement import placement_of
-from .schema import OpFacts
+from .schema import OpFacts, facts_of
 from .setting_changes import SettingChanges
 from .sites import ThreadSites
 from .stack import Stack
@@ -56,7 +56,7 @@ class Recorder:
         self._values = values
         self._names = names
         self._settings = SettingChanges(log)
-        self._generators = Generators()
+        self.generators = Generators(log)
         self._faults = DeviceFaults(log)
         self._op_count = 0
         self._has_stopped = False
@@ -153,7 +153,9 @@ class Recorder:
             call.targets = [(tensor, ids[key]) for key, tensor in targets.items()]
         if facts.is_collective or (call.targets and self._writes_unseen(call)):
             self._storages.expose_all()
-        generator = self._generators.before(call, args, kwargs) if facts.may_draw else None
+        generator = None
+        if facts.may_draw:
+            generator = self.generators.before(call, args, kwargs, sites.is_twin)
 
         self._settings.before_op(site)
         sites.casts.before_op(facts.name, stack.point, inputs)
@@ -173,6 +175,13 @@ class Recorder:
         self._op_count += 1
         self._log.flush()
         return call, generator
+
+    def compare(self, site: int, pair: list[Tensor], passed: bool) -> None:
+        """Records a comparison that is no op. It reads its tensors as `equal` does."""
+        call = Call(self._op_count, facts_of(torch.ops.aten.equal.default), site, pair)
+        with torch._C.DisableTorchFunction():
+            actual, expected = (self._values.of_input(tensor, call) for tensor in pair)
+        self._log.write("comparison", site=site, actual=actual, expected=expected, passed=passed)
 
     def _writes_unseen(self, call: Call) -> bool:
         """A tensor that cannot be read may share its memory with any that can."""
@@ -202,7 +211,7 @@ class Recorder:
             )
             if isinstance(result, (int, float, complex)):
                 extras += f',"scalar":{format_argument(result, {})}'
-        if generator and (draw := self._generators.format_draw(*generator)):
+        if generator and (draw := self.generators.format_draw(*generator, sites.is_twin)):
             extras += f',"draw":{draw}'
         if call.has_new_non_finite:
             for placement in map(placement_of, call.inputs):

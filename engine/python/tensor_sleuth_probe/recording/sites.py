@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+from collections.abc import Sequence
 from types import FrameType
 from typing import NamedTuple
 
@@ -44,7 +45,10 @@ class Sites:
         self._scopes: dict[object, str] = {(None, None): ""}
 
     def site_of(self, stack: Stack) -> int:
-        places = tuple(stack.places[:_MAX_PLACES])
+        return self.site_at(stack.places)
+
+    def site_at(self, stack: Sequence[tuple[str, int]]) -> int:
+        places = tuple(stack[:_MAX_PLACES])
         site = self._ids.get(places)
         return self._define(places) if site is None else site
 
@@ -99,6 +103,10 @@ class ThreadSites:
         self._last: Origin | None = None
         self._last_wrote = False
         self._last_point: CallPoint | None = None
+
+    @property
+    def is_twin(self) -> bool:
+        return "twinOf" in self.role
 
     def is_litter(self, name: str, stack: Stack) -> bool:
         """True for the steps of `assert_close`, and as autograd saves or unpacks a tensor."""

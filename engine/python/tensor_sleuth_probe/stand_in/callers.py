@@ -25,9 +25,8 @@ def is_called_by_torch(beyond: str | None = None, package: str = "") -> bool:
     return frame is not None and frame.f_code.co_filename.startswith(_TORCH_FOLDER + package)
 
 
-def intercept(owner: Any, name: str, handler: Callable[..., Any]) -> None:
+def intercepting(original: Callable[..., Any], handler: Callable[..., Any]) -> Callable[..., Any]:
     """The handler gets the original function, and then the call's arguments."""
-    original = getattr(owner, name)
 
     @functools.wraps(original)
     @hidden_from_dynamo
@@ -38,4 +37,9 @@ def intercept(owner: Any, name: str, handler: Callable[..., Any]) -> None:
             hide_probe_frames(error)
             raise
 
+    return intercepted
+
+
+def intercept(owner: Any, name: str, handler: Callable[..., Any]) -> None:
+    intercepted = intercepting(getattr(owner, name), handler)
     setattr(owner, name, staticmethod(intercepted) if name == "__new__" else intercepted)

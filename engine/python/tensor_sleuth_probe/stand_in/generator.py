@@ -6,7 +6,7 @@ import hashlib
 import secrets
 import struct
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -20,6 +20,8 @@ _STATE = struct.Struct("=QQ")
 _OFFSET_PER_DRAW = 4
 _by_address: dict[int, "StandInGenerator"] = {}
 _lock = threading.RLock()
+#: Each is given every generator that the script constructs, of any device.
+creation_listeners: list[Callable[[Generator], object]] = []
 
 
 class StandInGenerator(Generator):
@@ -45,14 +47,12 @@ class StandInGenerator(Generator):
         # PyTorch checks the seed, and maps a negative one.
         super().manual_seed(seed)
         self._offset = 0
-        self.is_seeded = True
         return self
 
     def seed(self) -> int:
         self.manual_seed(secrets.randbits(53))
-        self.is_seeded = False
-        self._picked_seed = self.initial_seed()
-        return self._picked_seed
+        self.picked_seed = self.initial_seed()
+        return self.picked_seed
 
     def get_offset(self) -> int:
         return self._offset
@@ -73,7 +73,6 @@ class StandInGenerator(Generator):
         with unobserved():
             seed, offset = with_host_bytes(state.contiguous(), _STATE.unpack)
         self.manual_seed(seed).set_offset(offset)
-        self.is_seeded = seed != self._picked_seed
         return self
 
     def clone_state(self) -> "StandInGenerator":

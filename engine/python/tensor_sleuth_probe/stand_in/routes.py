@@ -21,7 +21,7 @@ from .activation import IS_SUPPORTED, is_present, refused, request
 from .backend import watch_guard
 from .callers import intercept, is_called_by_torch
 from .device_module import requests, seeders
-from .generator import StandInGenerator
+from .generator import StandInGenerator, creation_listeners
 from .kernels import redirect_factories, require_first_device
 from .pinning import imitate_pinning
 from .state import KINDS, stand_in
@@ -186,9 +186,11 @@ def _watch_generators() -> None:
         if cls is not facade:
             return real_type.__call__(cls, *args, **kwargs)
         device = kwargs.get("device", args[0] if args else "cpu")
-        if request(_kind_of(device)):
-            return StandInGenerator(torch.device(device))
-        return real(*args, **kwargs)
+        is_absent = request(_kind_of(device))
+        made = StandInGenerator(torch.device(device)) if is_absent else real(*args, **kwargs)
+        for listener in creation_listeners:
+            listener(made)
+        return made
 
     def is_instance(cls: type, item: object) -> bool:
         return bool(real_type.__instancecheck__(real if cls is facade else cls, item))

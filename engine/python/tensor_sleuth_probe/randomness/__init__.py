@@ -1,0 +1,1 @@
+"""Records what happens to generators between draws."""
