@@ -6,6 +6,7 @@ import { type OpSelection, selectionAt, selectionOf } from "./ops/selection";
 import { Environment } from "./overview/environment";
 import { Lanes } from "./overview/lanes";
 import { Overview } from "./overview/overview";
+import { RandomSection } from "./random/random-section";
 import { useRun } from "./run-context";
 import { numberText } from "./wording";
 
@@ -39,6 +40,7 @@ export function RunView() {
             onSelect={(position) => choose(selectionAt(id, position))}
           />
         </Section>
+        <RandomSection onSelectOp={selectOp} />
       </div>
       <div>
         {selection && <OpInspector index={selection.index} onSelectOp={selectOp} />}

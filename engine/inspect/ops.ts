@@ -8,6 +8,7 @@ import { tensorIds } from "../trace/arguments";
 import type { Argument, Draw } from "../trace/events";
 import type { Op, Trace } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
+import { describeGenerator } from "./random-tracks";
 import { tensorRow } from "./tensors";
 
 const LONGEST_SOURCE_LINE = 300;
@@ -57,9 +58,7 @@ function namedArguments(op: Op): [string, Argument][] {
 
 function drawView({ generator, before, after }: Draw): DrawView {
   return {
-    generator: generator.isDefault
-      ? `default generator of ${generator.device}`
-      : `generator ${generator.id} on ${generator.device}`,
+    generator: describeGenerator(generator),
     before: describeState(before),
     after: describeState(after),
   };

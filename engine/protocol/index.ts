@@ -1,4 +1,5 @@
 export * from "./panel";
+export * from "./random";
 export * from "./report";
 export * from "./requests";
 export * from "./views";

@@ -3,7 +3,7 @@ import type { Params, Result } from "./requests";
 import type { RunSummary } from "./views";
 
 /** The engine's requests that the panel may make. All of them only read the run on show. */
-export const panelMethods = ["ops", "op", "tensor", "tile", "diff"] as const;
+export const panelMethods = ["ops", "op", "tensor", "tile", "diff", "random"] as const;
 export type PanelMethod = (typeof panelMethods)[number];
 export type PanelParams<M extends PanelMethod> = Omit<Params<M>, "trace">;
 

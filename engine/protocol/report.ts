@@ -1,4 +1,5 @@
 /** The report: what `--json` prints and a bundle stores. Its fields are a promise to users. */
+import type { RandomView } from "./random";
 
 export const REPORT_FORMAT = 1;
 
@@ -187,6 +188,8 @@ export interface Report {
   /** The precision settings of the last op. Python scripts only, like `memory`. */
   settings?: Record<string, string>;
   memory?: DeviceMemory[];
+  /** Absent for a run with nothing random. */
+  random?: RandomView;
 }
 
 /** Such as "512 B" or "1.5 MiB". */

@@ -1,4 +1,5 @@
 /** The engine's requests and notifications. A run is named by the path of its trace folder. */
+import type { RandomView } from "./random";
 import type { Notice, Report } from "./report";
 import type {
   Diff,
@@ -37,6 +38,8 @@ export interface RunRequest {
   budgetBytes: number;
   /** Whether an absent device gets a stand-in. It does by default. */
   standIn?: boolean;
+  /** Of the NVIDIA GPU whose random numbers a snippet's gpu gives. 132 by default. */
+  cudaMultiprocessors?: number;
 }
 
 export const DEFAULT_BUDGET_BYTES = 2 ** 30;
@@ -72,6 +75,8 @@ export interface Requests {
   tile(params: InTrace & { value: number; window: Window }): Tile;
   /** `output` is a position in the op's `outputs`. */
   diff(params: InTrace & { index: number; output: number; a: Side; b: Side }): Diff | NoDiff;
+  /** Null for a run with nothing random. */
+  random(params: InTrace): RandomView | null;
   exportBundle(params: InTrace & { path: string }): { byteLength: number };
   /** Unpacks into `trace`, a new folder. */
   openBundle(params: InTrace & { path: string }): RunSummary;

@@ -3,7 +3,10 @@ import type { Check, Report, ReportOp, Status, TensorBrief } from "./report";
 
 export type Phase = "recording" | "checking" | "done";
 
-export interface RunSummary extends Omit<Report, "ops" | "status" | "stdout" | "stderr"> {
+export interface RunSummary extends Omit<
+  Report,
+  "ops" | "random" | "status" | "stdout" | "stderr"
+> {
   phase: Phase;
   /** Null while the script runs. */
   status: Status | null;

@@ -20,8 +20,19 @@ function describePosition({ seed, block, used }: Mt19937State): string {
   return `position unknown (not within ${grouped(SEARCHED_WORDS)} words of the seed)`;
 }
 
-/** A state as a person reads it, such as "MT19937, seed 42, 1,024 words drawn". */
-export function describeState(state: GeneratorState): string {
+/** Equal for two states from which the same numbers follow. */
+export function stateIdentity(state: GeneratorState): string {
+  if ("hash" in state) return `${state.algorithm} ${state.hash}`;
+  if (state.algorithm === "threefry") return `threefry ${state.key}`;
+  if (state.algorithm === "mt19937") return `${state.block} ${state.used} ${state.spareNormal}`;
+  return `${state.algorithm} ${state.seed} ${state.offset}`;
+}
+
+/**
+ * A state as a person reads it, such as "MT19937, seed 42, 1,024 words drawn". Python's and NumPy's
+ * states are only hashes, so whether they have `advanced` since seeding must come from the run.
+ */
+export function describeState(state: GeneratorState, advanced?: boolean): string {
   if (state.algorithm === "threefry") return `Threefry, key [${state.key.join(", ")}]`;
   const seed = state.seeded ? `seed ${state.seed}` : "never seeded";
   switch (state.algorithm) {
@@ -34,7 +45,8 @@ export function describeState(state: GeneratorState): string {
     case "standIn":
       return `The stand-in's generator, ${seed}, offset ${grouped(state.offset)}`;
     case "foreign":
-      return `${seed}, state hash ${state.hash}`;
+      if (advanced === undefined) return `${seed}, state hash ${state.hash}`;
+      return `${seed}, ${advanced ? "advanced" : "not advanced"}`;
     case "opaque":
       return `Unknown algorithm, ${seed}, state hash ${state.hash}`;
   }

@@ -1,3 +1,4 @@
+import { randomView } from "../inspect/random-view";
 import {
   type Check,
   type Coverage,
@@ -137,12 +138,14 @@ function listedOps(trace: Trace): Op[] {
 export function buildReport(trace: Trace): Report {
   if (!trace.ending) throw new Error("The script is still running. Wait for it, or cancel it.");
   const ops = listedOps(trace);
+  const random = randomView(trace.random);
   return {
     ...overviewOf(trace),
     status: trace.ending.status,
     stdout: trace.output.stdout,
     stderr: trace.output.stderr,
     truncated: trace.output.truncated || ops.length < trace.ops.length,
+    ...(random && { random }),
     ops: ops.map((op) => reportOp(trace, op)),
   };
 }

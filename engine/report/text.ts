@@ -3,6 +3,7 @@ import { bytesText } from "../protocol";
 import type { Check, Coverage, Finding, Report, ReportOp, Status, TensorBrief } from "../protocol";
 import { foldedTwins, twinSentence } from "./twins";
 import { differencesOf } from "./differences";
+import { randomTable } from "./random-table";
 
 const MAX_ROWS = 40;
 const INDENT = "  ";
@@ -163,6 +164,10 @@ function memoryLines({ memory = [] }: Report): string[] {
   return rows.length > 0 ? ["Tensor memory", ...table(rows)] : [];
 }
 
+function randomLines({ random, file }: Report): string[] {
+  return random ? ["Random state", ...table(randomTable(random, file))] : [];
+}
+
 function describeTensor({ dtype, shape, device, name }: TensorBrief): string {
   return `${name ? `${name}: ` : ""}${dtype}[${shape.join(", ")}] ${device}`;
 }
@@ -267,6 +272,7 @@ export function renderReport(report: Report): string {
     conclusionLines(report),
     laneLines(report),
     memoryLines(report),
+    randomLines(report),
     opLines(report),
     noticeLines(report),
   ]);

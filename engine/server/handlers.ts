@@ -2,6 +2,7 @@ import { exportBundle } from "../bundle/export";
 import { unpackBundle } from "../bundle/open";
 import { diffOp } from "../inspect/diff";
 import { opDetail, opRows } from "../inspect/ops";
+import { randomView } from "../inspect/random-view";
 import { tensorDetail, tensorTile } from "../inspect/tensors";
 import type { EngineLanes } from "../lanes/engine-lanes";
 import type { Method, Params, Result } from "../protocol";
@@ -48,6 +49,7 @@ export function createHandlers(lanes: EngineLanes, runs: Runs): Handlers {
     tensor: inTrace((folder, { value }) => tensorDetail(folder, value)),
     tile: inTrace((folder, { value, window }) => tensorTile(folder, value, window)),
     diff: inTrace((folder, params) => diffOp(folder, lanes, params)),
+    random: inTrace((folder) => randomView(folder.trace.random)),
     exportBundle: inTrace((folder, { path }) => exportBundle(folder, path)),
     async openBundle({ trace, path }) {
       traces.forget(trace);

@@ -84,10 +84,9 @@ describe.each([
   const bundle = "addmm-half.repro.zip";
 
   async function findOp(name: string) {
-    await panel.frame.getByRole("listbox").press("End");
+    await panel.opList.press("End");
     await eventually(async () => {
-      if ((await panel.op(name).count()) === 0)
-        await panel.frame.getByRole("listbox").press("PageUp");
+      if ((await panel.op(name).count()) === 0) await panel.opList.press("PageUp");
       return panel.op(name).count();
     }).toBeGreaterThan(0);
     await panel.selectOp(name);
@@ -174,6 +173,33 @@ describe.each([
   });
 });
 
+test("the random state shows the GPU's generator escaping a fork in a loop", async () => {
+  await workbench.openFile("fork-rng.ts");
+  await workbench.runFromTitleBar();
+  await panel.waitForRun("fork-rng.ts");
+  await eventually(() =>
+    panel.randomSteps.evaluateAll((steps) => steps.map((step) => step.ariaLabel)),
+  ).toEqual([
+    "10 times",
+    "fork, save on cpu, line 4",
+    "randn, draw on gpu, line 4",
+    "gpu escaped; restored cpu, restore on cpu, escape on gpu, line 4",
+  ]);
+  await panel.randomSteps.nth(2).click();
+  await eventually(() => workbench.cursorLine()).toBe(4);
+  await eventually(() => panel.section("Op").innerText()).toContain("aten.randn");
+  // A small draw moves Philox's offset on by 4.
+  await eventually(() => panel.facts("Random state")).toEqual({
+    before: "Philox, never seeded, offset 0",
+    after: "Philox, never seeded, offset 4",
+    "last pass": "Philox, never seeded, offset 40",
+  });
+  await panel.section("Random state").getByRole("listbox").press("ArrowDown");
+  await eventually(() => panel.section("Random state").innerText()).toMatch(
+    /restore default generator of cpu[^]*same as\s+fork, line 4\s+escape default generator of gpu/,
+  );
+});
+
 describe("an untitled buffer", () => {
   test("a random op shows its generator's state before and after", async () => {
     await workbench.command("View: Close All Editors");
@@ -244,9 +270,9 @@ describe("an untitled buffer", () => {
     );
     await shownValues().toEqual([400]);
     expect(await panel.ops.count()).toBeLessThan(20);
-    await panel.frame.getByRole("listbox").press("Home");
+    await panel.opList.press("Home");
     await shownValues().toEqual([0]);
-    await panel.frame.getByRole("listbox").press("ArrowDown");
+    await panel.opList.press("ArrowDown");
     await shownValues().toEqual([1]);
   });
 
@@ -283,5 +309,6 @@ describe("an untitled buffer", () => {
     await runText(`${IMPORT}torch.full([2], 3, { device: "gpu" }).mul(5);`);
     await verdictText().toContain("No problems found");
     await shownValues().toEqual([15, 15]);
+    expect(await panel.section("Random state").count()).toBe(0);
   });
 });

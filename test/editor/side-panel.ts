@@ -18,8 +18,16 @@ export class SidePanel {
     return this.section("Verdict");
   }
 
+  get opList() {
+    return this.section("Ops").getByRole("listbox");
+  }
+
   get ops() {
-    return this.frame.getByRole("listbox").getByRole("option");
+    return this.opList.getByRole("option");
+  }
+
+  get randomSteps() {
+    return this.section("Random state").getByRole("option");
   }
 
   /** Waits until the run of `file` has ended and been checked. */

@@ -40,3 +40,16 @@ export class ScrollAxis {
 export function clamp(value: number, low: number, high: number): number {
   return Math.max(low, Math.min(value, high));
 }
+
+/** Where a key moves a list's selection, which may be past either end. */
+export function positionAfterKey(key: string, from: number, page: number, count: number) {
+  const targets: Partial<Record<string, number>> = {
+    ArrowUp: from - 1,
+    ArrowDown: from + 1,
+    PageUp: from - page,
+    PageDown: from + page,
+    Home: 0,
+    End: count - 1,
+  };
+  return targets[key];
+}

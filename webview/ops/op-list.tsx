@@ -2,7 +2,7 @@ import "./ops.css";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { OpRow } from "../../engine/protocol";
 import { Pending } from "../controls/pending";
-import { clamp, ScrollAxis } from "../controls/scroll-axis";
+import { clamp, positionAfterKey, ScrollAxis } from "../controls/scroll-axis";
 import { revealLine } from "../host";
 import { useRun } from "../run-context";
 import { useRequest } from "../use-request";
@@ -99,16 +99,4 @@ export function OpList({ selection, onSelect }: OpListProps) {
 
 function goToLine(op: OpRow | undefined): void {
   if (op?.file && op.line !== null) revealLine(op.file, op.line);
-}
-
-function positionAfterKey(key: string, from: number, page: number, count: number) {
-  const targets: Partial<Record<string, number>> = {
-    ArrowUp: from - 1,
-    ArrowDown: from + 1,
-    PageUp: from - page,
-    PageDown: from + page,
-    Home: 0,
-    End: count - 1,
-  };
-  return targets[key];
 }

@@ -1,0 +1,130 @@
+import "./random.css";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { RandomRow, RandomView } from "../../engine/protocol";
+import { Pending } from "../controls/pending";
+import { clamp, positionAfterKey } from "../controls/scroll-axis";
+import { Section } from "../controls/section";
+import { revealLine } from "../host";
+import { useRun } from "../run-context";
+import { useRequest } from "../use-request";
+import { RowStates } from "./row-states";
+import { columnsOf, Legend, ROW_HEIGHT, TrackGraph } from "./track-graph";
+
+const MAX_VISIBLE_ROWS = 10;
+
+interface RandomProps {
+  onSelectOp(index: number): void;
+}
+
+/** Absent for a run with nothing random. */
+export function RandomSection({ onSelectOp }: RandomProps) {
+  const answer = useRequest("random", {});
+  const { phase } = useRun().summary;
+  if (!answer?.result && !answer?.failure) return null;
+  const view = answer.result;
+  return (
+    <Section title="Random state" detail={view?.tracks.map(({ name }) => name).join(", ")}>
+      {view ? (
+        // Rows fold anew as the run proceeds, so a choice among them does not outlast a phase.
+        <Tracks key={phase === "recording"} view={view} onSelectOp={onSelectOp} />
+      ) : (
+        <Pending answer={answer} />
+      )}
+    </Section>
+  );
+}
+
+function hasEscape({ marks }: RandomRow): boolean {
+  return marks.some(({ action }) => action === "escape");
+}
+
+function Tracks({ view, onSelectOp }: RandomProps & { view: RandomView }) {
+  const { tracks, rows } = view;
+  const script = useRun().summary.file;
+  const [chosen, setChosen] = useState<number | null>(null);
+  const list = useRef<HTMLDivElement>(null);
+  const selected = chosen ?? rows.findIndex(hasEscape);
+  const selectedRow: RandomRow | undefined = rows[selected];
+  const columns = columnsOf(view);
+
+  useLayoutEffect(() => {
+    if (!list.current) return;
+    const { scrollTop, clientHeight } = list.current;
+    const top = selected * ROW_HEIGHT;
+    list.current.scrollTop = clamp(scrollTop, top + ROW_HEIGHT - clientHeight, top);
+  }, [selected]);
+
+  const select = (position: number) => {
+    setChosen(position);
+    const { op } = rows[position];
+    if (op !== null) onSelectOp(op);
+  };
+  const goToLine = (row: RandomRow | undefined) => {
+    if (row && row.line !== null) revealLine(row.file ?? script, row.line);
+  };
+  const follow = (position: number) => {
+    select(position);
+    goToLine(rows[position]);
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.key === "Enter") return goToLine(selectedRow);
+    const target = positionAfterKey(event.key, selected, MAX_VISIBLE_ROWS, rows.length);
+    if (target === undefined) return;
+    event.preventDefault();
+    select(clamp(target, 0, rows.length - 1));
+  };
+
+  return (
+    <>
+      <div class="track-headings muted" style={{ paddingLeft: `${columns.left}px` }}>
+        {tracks.map(({ name, description }) => (
+          <span
+            class={columns.narrow ? "upright" : undefined}
+            style={{ width: `${columns.width}px` }}
+            title={description}
+          >
+            {name}
+          </span>
+        ))}
+        <span class="line-heading">line</span>
+      </div>
+      <div
+        ref={list}
+        class="random-rows"
+        role="listbox"
+        aria-label="Random steps. Enter goes to the selected step's line."
+        aria-activedescendant={selectedRow && `random-${selected}`}
+        tabIndex={0}
+        style={{ maxHeight: `${MAX_VISIBLE_ROWS * ROW_HEIGHT}px` }}
+        onKeyDown={onKeyDown}
+      >
+        {rows.map((row, position) => {
+          const { kind, label, file, line, marks } = row;
+          const place = line === null || (file ?? script) === script ? line : `${file}:${line}`;
+          const touched = marks.map(({ track, action }) => `${action} on ${tracks[track].name}`);
+          const summary = [label, ...touched, ...(place === null ? [] : [`line ${place}`])];
+          return (
+            <div
+              id={`random-${position}`}
+              class={`random-row ${kind}`}
+              role="option"
+              aria-selected={position === selected}
+              aria-label={summary.join(", ")}
+              title={summary.join(", ")}
+              style={{ height: `${ROW_HEIGHT}px`, paddingLeft: `${columns.right + 2}px` }}
+              onClick={() => follow(position)}
+            >
+              <span class={hasEscape(row) ? "clipped escaped" : "clipped"}>{label}</span>
+              <span class="code clipped random-place">{place}</span>
+            </div>
+          );
+        })}
+        <TrackGraph view={view} columns={columns} />
+      </div>
+      <div class="stack">
+        <Legend rows={rows} />
+        {selectedRow && <RowStates view={view} row={selectedRow} onChoose={follow} />}
+      </div>
+    </>
+  );
+}
