@@ -38,6 +38,7 @@ function writerOf(version: Version): Op | null {
   return link?.op ?? null;
 }
 
-function writersOf(value: Value): Op[] {
+/** The ops that wrote the elements of a value. */
+export function writersOf(value: Value): Op[] {
   return versionsUnder(value).flatMap((version) => writerOf(version) ?? []);
 }
