@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import numbers
 import sys
 from collections import deque
 from collections.abc import Callable
@@ -39,11 +38,11 @@ def _as_bytes(state: Any) -> bytes:
 
 
 def _as_written(seed: object) -> str:
-    if isinstance(seed, numbers.Integral):
+    if isinstance(seed, int) and seed.bit_length() > 256:
         # Python refuses to print a huge integer in decimal.
-        text = str(seed) if int(seed).bit_length() <= 256 else hex(int(seed))
+        text = hex(seed)
     else:
-        text = repr(seed)
+        text = repr(seed) if isinstance(seed, str) else str(seed)
     return text if len(text) <= _MAX_SEED_LENGTH else text[:_MAX_SEED_LENGTH] + "…"
 
 
@@ -75,6 +74,8 @@ class ForeignGenerators:
         #: The steps that the trace does not have yet.
         self.steps: deque[ForeignStep] = deque(maxlen=_MAX_WAITING_STEPS)
         self.on_step: Callable[[], object] = lambda: None
+        #: The recorder hides this from `torch.compile`.
+        self.call: Callable[..., Any] = ForeignGenerators._call
         after_import("random", self._watch_python)
         after_import("numpy.random", self._watch_numpy)
 
@@ -116,21 +117,27 @@ class ForeignGenerators:
             setattr(module, name, watched)
         self._generators.append(generator)
 
+    def _call(
+        self, generator: _Generator, action: str, given: object, run: Callable[[], object]
+    ) -> object:
+        places = places_of_caller(self._user_code)
+        if places is None:
+            return run()
+        self.look()
+        result = run()
+        self._add(generator, action, places, generator.state_after(action, given))
+        self.on_step()
+        return result
+
     def _watched(
         self, generator: _Generator, action: str, original: Callable[..., Any], first_argument: int
     ) -> Callable[..., Any]:
         @functools.wraps(original)
         def watched(*args: Any, **kwargs: Any) -> Any:
             try:
-                places = places_of_caller(self._user_code)
-                if places is None:
-                    return original(*args, **kwargs)
-                self.look()
-                result = original(*args, **kwargs)
                 given = next(iter(args[first_argument:]), kwargs.get("a", kwargs.get("seed")))
-                self._add(generator, action, places, generator.state_after(action, given))
-                self.on_step()
-                return result
+                run = functools.partial(original, *args, **kwargs)
+                return self.call(self, generator, action, given, run)
             except BaseException as error:
                 hide_probe_frames(error)
                 raise

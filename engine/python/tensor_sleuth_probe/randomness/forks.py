@@ -19,6 +19,11 @@ Original = Callable[..., Any]
 Fields = dict[str, object]
 
 _CHECKPOINT_MODULE = "torch.utils.checkpoint"
+_CHECKPOINT_PARTS = (
+    "CheckpointFunction",
+    "_CheckpointFrame",
+    "_checkpoint_without_reentrant_generator",
+)
 #: Where an autograd context keeps its checkpoint.
 _FIRST_RUN = "_tensor_sleuth_checkpoint"
 
@@ -156,6 +161,9 @@ class Forks:
     def _watch_checkpoints(self) -> None:
         """Both kinds recompute inside `fork_rng`, even when they preserve nothing."""
         module = sys.modules[_CHECKPOINT_MODULE]
+        if not all(hasattr(module, name) for name in _CHECKPOINT_PARTS):
+            self._history.log.notice("Checkpoints are not marked with this PyTorch.", None)
+            return
 
         def forward(original: Original, context: Any, /, *args: Any) -> Any:
             with self._first_run() as checkpoint:

@@ -8,6 +8,7 @@ import torch
 from torch import Generator
 
 from ..event_log import EventLog
+from ..recording.dynamo import hidden_from_dynamo
 from ..recording.recorder import Recorder
 from ..recording.sites import Sites
 from ..user_code import UserCode
@@ -52,6 +53,7 @@ class History:
         self._recorder = recorder
         self._sites = sites
         self._foreign = foreign
+        foreign.call = hidden_from_dynamo(foreign.call)
         foreign.on_step = lambda: self.attempt(self._write_foreign_steps, None)
 
     def attempt(self, step: Callable[..., Result], *args: Any) -> Result | None:
