@@ -1,5 +1,6 @@
 """Prints all that it can see of its generators. A line's comment names it for the test."""
 
+# ruff: noqa: E402
 import copy
 import pickle
 import random
