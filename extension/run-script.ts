@@ -52,7 +52,7 @@ export async function runScript(
 
 async function requestFor(source: EditorScript, trace: string): Promise<RunRequest> {
   const { document, script } = source;
-  const { timeoutSeconds, budgetBytes, standIn } = readSettings(document.uri);
+  const { timeoutSeconds, budgetBytes, standIn, cudaMultiprocessors } = readSettings(document.uri);
   return {
     trace,
     script,
@@ -63,6 +63,7 @@ async function requestFor(source: EditorScript, trace: string): Promise<RunReque
     timeoutSeconds,
     budgetBytes,
     standIn,
+    cudaMultiprocessors,
   };
 }
 

@@ -9,6 +9,7 @@ export interface Settings {
   timeoutSeconds: number | null;
   budgetBytes: number;
   standIn: boolean;
+  cudaMultiprocessors: number | undefined;
 }
 
 export function readSettings(scope?: vscode.Uri): Settings {
@@ -22,11 +23,13 @@ export function readSettings(scope?: vscode.Uri): Settings {
     return typeof value === "number" && value > 0 ? value : null;
   };
   const megabytes = positive("traceBudgetMegabytes");
+  const multiprocessors = positive("cudaMultiprocessors");
   return {
     nodePath: text("nodePath"),
     pythonPath: text("pythonPath"),
     timeoutSeconds: positive("timeoutSeconds"),
     budgetBytes: megabytes === null ? DEFAULT_BUDGET_BYTES : Math.ceil(megabytes * MEGABYTE),
     standIn: section.get("standIn") !== false,
+    cudaMultiprocessors: multiprocessors === null ? undefined : Math.ceil(multiprocessors),
   };
 }

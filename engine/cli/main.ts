@@ -19,6 +19,11 @@ function parseLanes(text: string): string[] {
   return [...new Set(lanes)];
 }
 
+function parseCount(text: string): number {
+  if (/^[1-9]\d{0,5}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a whole number above zero, such as 108.");
+}
+
 function parseSeconds(text: string): number {
   const seconds = Number(text);
   if (seconds > 0 && seconds <= MAX_SECONDS) return seconds;
@@ -46,6 +51,11 @@ command("run", "run a script, check each op, and report what went wrong")
   .option(...pythonOption)
   .option("--lanes <a,b|none>", "the lanes to check on, such as reference,cpu,webgpu", parseLanes)
   .option("--no-stand-in", "let a request for an absent device fail")
+  .option(
+    "--cuda-multiprocessors <count>",
+    "of the GPU whose random numbers a snippet gets (default: 132)",
+    parseCount,
+  )
   .option("--timeout <seconds>", "end the script after this long", parseSeconds)
   .option("--bundle <out>", "also write a repro bundle, such as bug.repro.zip")
   .action(run);

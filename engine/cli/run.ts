@@ -12,6 +12,7 @@ interface RunOptions extends PrintOptions {
   timeout?: number;
   bundle?: string;
   standIn: boolean;
+  cudaMultiprocessors?: number;
 }
 
 function languageOf(file: string): Language {
@@ -69,6 +70,7 @@ export async function run(file: string, scriptArguments: string[], options: RunO
       timeoutSeconds: options.timeout ?? null,
       budgetBytes: DEFAULT_BUDGET_BYTES,
       standIn: options.standIn,
+      cudaMultiprocessors: options.cudaMultiprocessors,
     });
     session.onInterrupt = null;
     const report = await client.request("report", { trace });

@@ -2,9 +2,9 @@
 import type { View } from "../../kernels/primitives";
 import { uniforms } from "../../kernels/random/cpu-distributions";
 import type { Primitives } from "../ops/lowering/builder";
-import { narrow } from "../ops/lowering/views";
+import { narrow, select } from "../ops/lowering/views";
 import { unitSingle } from "./cuda-sampler";
-import { drawPhilox } from "./philox";
+import { drawPhilox, firstCallOfThreads } from "./philox";
 import type { Mt19937Stream, PhiloxStream, Stream } from "./source";
 
 /** One float64 uniform for each element, whatever the dtype. */
@@ -52,4 +52,31 @@ export function drawDropoutMask(
     p.cast(p.iota(width), "uint32"),
   );
   return p.flatten(p.ne(p.and(shifted, 1), 0));
+}
+
+/** CUDA reserves ten words for a tensor of probabilities, rounded up to whole calls. */
+const THRESHOLD_WORDS = 12;
+
+/** The uniform numbers that a tensor of probabilities is compared with. */
+export function drawThresholds(
+  stream: Stream,
+  count: number,
+  isDouble: boolean,
+  p: Primitives,
+): View {
+  if (stream.algorithm === "mt19937") {
+    const dtype = isDouble ? "float64" : "float32";
+    const units = uniforms(stream.twister, count, dtype, { from: 0, to: 1 });
+    return p.data(dtype, [count], new Uint8Array(units.buffer));
+  }
+  const threads = Math.ceil(count / 4);
+  const words = firstCallOfThreads(stream, threads, p);
+  stream.offset += THRESHOLD_WORDS;
+  const neighbours = p.assemble(
+    [threads, 4],
+    "uint32",
+    0,
+    words.map((source, i) => ({ source, place: (whole) => select(whole, 1, i) })),
+  );
+  return unitSingle(narrow(p.flatten(neighbours), 0, 0, count), p);
 }

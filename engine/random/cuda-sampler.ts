@@ -27,24 +27,32 @@ function boxMuller(units: readonly View[], p: Primitives): View[] {
   });
 }
 
+/** `count` numbers in (0, 1]. `transform` maps those of one call to as many values. */
+export function drawUnits(
+  stream: PhiloxStream,
+  count: number,
+  isDouble: boolean,
+  p: Primitives,
+  transform = (units: View[]) => units,
+): View {
+  const unitsOf = ([a, b, c, d]: Words) =>
+    isDouble
+      ? [unitDouble(a, b, p), unitDouble(c, d, p)]
+      : [a, b, c, d].map((word) => unitSingle(word, p));
+  const perCall = isDouble ? 2 : 4;
+  return drawPhilox(stream, { count, perCall }, (words) => transform(unitsOf(words)), p);
+}
+
 export function cudaSampler(stream: PhiloxStream, p: Primitives): Sampler {
-  /** `transform` maps the uniforms of one call to as many values. */
-  function draw({ count, dtype }: Request, transform: (units: View[]) => View[]): View {
-    const isDouble = dtype === "float64";
-    const unitsOf = ([a, b, c, d]: Words) =>
-      isDouble
-        ? [unitDouble(a, b, p), unitDouble(c, d, p)]
-        : [a, b, c, d].map((word) => unitSingle(word, p));
-    const perCall = isDouble ? 2 : 4;
-    return drawPhilox(stream, { count, perCall }, (words) => transform(unitsOf(words)), p);
-  }
+  const draw = ({ count, dtype }: Request, transform?: (units: View[]) => View[]) =>
+    drawUnits(stream, count, dtype === "float64", p, transform);
 
   return {
     uniform(request, bounds) {
       const { dtype } = request;
       const stored = (value: number) => Number(decode(dtype, encode(dtype, [value]))[0]);
       const [from, to] = [stored(bounds.from), stored(bounds.to)];
-      const units = draw(request, (drawn) => drawn);
+      const units = draw(request);
       const value = p.convert(p.add(p.mul(units, stored(to - from)), from), dtype);
       // cuRAND's interval is closed at the top, and PyTorch's at the bottom.
       return p.where(p.eq(value, to), from, value);

@@ -46,6 +46,9 @@ export class Generator implements RandomSource {
   }
 
   static restore(state: GeneratorState, multiprocessors = DEFAULT_MULTIPROCESSORS): Generator {
+    if (state.algorithm === "threefry" || state.algorithm === "foreign") {
+      throw new Error("This state is not that of one of PyTorch's generators.");
+    }
     const seed = BigInt(state.seed);
     switch (state.algorithm) {
       case "philox": {

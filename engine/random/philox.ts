@@ -15,7 +15,7 @@ const BLOCKS_PER_MULTIPROCESSOR = 8;
 const WORDS_PER_CALL = 4;
 
 /** Seeds and counters enter as data, so that one compiled kernel serves every draw. */
-function hostWords(words: readonly number[], p: Primitives): View {
+export function hostWords(words: readonly number[], p: Primitives): View {
   return p.data("uint32", [words.length], new Uint8Array(Uint32Array.from(words).buffer));
 }
 
@@ -42,6 +42,12 @@ function counters(firstCall: number, calls: number, threads: number, p: Primitiv
   const high = numbers.map((call) => Math.floor(call / 2 ** 32));
   const column = (words: number[]) => p.reshape(hostWords(words, p), [calls, 1]);
   return [column(low), column(high), p.cast(p.iota(threads), "uint32"), p.cast(0, "uint32")];
+}
+
+/** The next words of each thread, for kernels with a grid of their own. It does not advance. */
+export function firstCallOfThreads(stream: PhiloxStream, threads: number, p: Primitives): View[] {
+  const counter = counters(stream.offset / WORDS_PER_CALL, 1, threads, p);
+  return philox(counter, stream.seed, p).map((words) => p.flatten(words));
 }
 
 /**

@@ -18,8 +18,17 @@ async function answer(recorder: Recorder, request: Request, bytes: Uint8Array): 
       return { reply: { body: recorder.literal(request.body, bytes) } };
     case "read":
       return { reply: { body: null }, bytes: await recorder.read(request.body) };
-    case "manualSeed":
-      recorder.manualSeed(BigInt(request.body.seed));
+    case "generator":
+      return { reply: { body: recorder.generator(request.body) } };
+    case "peekGenerator":
+      return { reply: { body: recorder.generators.peek(request.body.id) } };
+    case "enterFork":
+      return { reply: { body: recorder.enterFork(request.body) } };
+    case "leaveFork":
+      recorder.generators.leaveFork(request.body.id);
+      return { reply: { body: null } };
+    case "comparison":
+      recorder.comparison(request.body);
       return { reply: { body: null } };
     case "exception":
       recorder.exception(request.body);
@@ -44,7 +53,7 @@ export const recordSnippet: FrontEnd = async ({ request, folder, lanes, spawn })
   });
   let isOver = false;
   const exited = child.exited.finally(() => (isOver = true));
-  const recorder = new Recorder(folder, lanes, () => isOver);
+  const recorder = new Recorder(folder, lanes, () => isOver, request.cudaMultiprocessors);
 
   async function serveChild(): Promise<void> {
     if (!child.channel) return;

@@ -44,15 +44,25 @@ function stopBeforeDrawing(): never {
   throw new AboutToDraw();
 }
 
-/** A random op fills a `size`, or the shape of `self`. */
+function shapeOfDraw(args: {
+  size?: Shape;
+  n?: number;
+  self?: Tensor;
+  num_samples?: number;
+}): Shape {
+  const { size, n = 1, self, num_samples: samples } = args;
+  if (!self) return size ?? [n];
+  return samples === undefined ? self.shape : self.shape.with(-1, samples);
+}
+
 function expectedOfDraw(definition: ComputedOp, call: Call): Expected {
   const args = bindArguments(definition.args, call);
-  const { size, self } = args as { size?: Shape; self?: Tensor };
+  const { self } = args as { self?: Tensor };
   const [dtype] = [definition.dtype(args, call)].flat();
   const inPlace = overloadOf(call.name).form === "in-place";
   return {
     dtype,
-    shape: size ?? self?.shape ?? [],
+    shape: shapeOfDraw(args),
     target: inPlace && self ? self.argument : null,
   };
 }

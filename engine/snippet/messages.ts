@@ -1,7 +1,7 @@
 /** What a snippet's process asks of the engine. Each request gets exactly one reply. */
 import type { Dtype, FloatDtype } from "../../kernels/dtype";
 import type { Shape } from "../../kernels/layout";
-import type { Argument } from "../trace/events";
+import type { Argument, GeneratorState } from "../trace/events";
 
 export type Device = "cpu" | "gpu";
 
@@ -28,7 +28,17 @@ export interface OpRequest {
   backward?: { node: string; forward: number | null };
   /** A cast that autocast inserted. */
   autocast?: boolean;
+  /** The generator to draw from, if not the device's default. */
+  generator?: number;
 }
+
+export const DEFAULT_GENERATOR_IDS: Readonly<Record<Device, number>> = { cpu: 0, gpu: 1 };
+
+export type GeneratorCommand =
+  | { action: "create"; device: Device }
+  | { action: "clone" | "save"; id: number }
+  | { action: "seed"; id: number; seed: string }
+  | { action: "restore"; id: number; state: GeneratorState };
 
 export interface OpReply {
   /** The op's index in the trace. */
@@ -47,7 +57,17 @@ export interface Requests {
   literal(request: Pick<Handle, "dtype" | "shape" | "device"> & { frames: Place[] }): Handle;
   /** The reply's bytes are the elements under this layout, from the handle's offset, row-major. */
   read(request: Pick<Handle, "id" | "shape" | "strides">): null;
-  manualSeed(request: { seed: string }): null;
+  generator(request: { command: GeneratorCommand; frames: Place[] }): {
+    id: number;
+    state: GeneratorState;
+  };
+  /** Leaves no event. */
+  peekGenerator(request: { id: number }): GeneratorState;
+  /** Gives the fork's id. */
+  enterFork(request: { devices?: Device[]; frames: Place[] }): number;
+  leaveFork(request: { id: number }): null;
+  /** `assertClose` compared the tensors of these handles. */
+  comparison(request: { actual: number; expected: number; passed: boolean; frames: Place[] }): null;
   exception(request: Place & { type: string; message: string }): null;
 }
 

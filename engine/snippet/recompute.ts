@@ -46,6 +46,7 @@ export class Recomputer {
     private readonly folder: TraceFolder,
     private readonly lanes: DeviceLanes,
     private readonly isOver: () => boolean,
+    private readonly multiprocessors?: number,
   ) {}
 
   /** Tries `work` until the trace holds all the bytes that it reads. */
@@ -92,7 +93,8 @@ export class Recomputer {
     if (!op || !recipe) throw new Error("A tensor's values are lost.");
     const { draw } = op;
     // An op that drew nothing may still ask for a generator.
-    const generator = () => (draw ? Generator.restore(draw.before) : Generator.mt19937());
+    const generator = () =>
+      draw ? Generator.restore(draw.before, this.multiprocessors) : Generator.mt19937();
     const lane = await this.lanes.named(op.lane);
     const results = await lane.run(callOf(op, this.folder, recipe.defaultFloat, source), generator);
     return results[recipe.position].tensor.bytes;

@@ -11,7 +11,7 @@ import type { Argument, EventOf } from "../trace/events";
 import type { Op, Site } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
 import { DeviceLanes, resultDevice } from "./devices";
-import { DefaultGenerators } from "./generators";
+import { Generators } from "./generators";
 import { checkedResults, checkSize } from "./limits";
 import {
   type Device,
@@ -20,6 +20,7 @@ import {
   type OpReply,
   type OpRequest,
   type Place,
+  type ReplyOf,
   type RequestOf,
 } from "./messages";
 import { describeRefusal, originsOf } from "./misuse";
@@ -48,20 +49,22 @@ function scalarOf({ dtype, tensor }: Result): Argument {
 /** Does what a snippet asks, and writes it to the trace. */
 export class Recorder {
   defaultFloat: FloatDtype = "float32";
+  readonly generators: Generators;
   private readonly tensors: Tensors;
   private readonly deviceLanes: DeviceLanes;
   private readonly recomputer: Recomputer;
-  private readonly generators = new DefaultGenerators();
   private readonly sites = new Map<string, Site>();
 
   constructor(
     private readonly folder: TraceFolder,
     private readonly lanes: EngineLanes,
     isOver: () => boolean,
+    multiprocessors?: number,
   ) {
+    this.generators = new Generators(folder, multiprocessors);
     this.tensors = new Tensors(folder);
     this.deviceLanes = new DeviceLanes(folder, lanes);
-    this.recomputer = new Recomputer(folder, this.deviceLanes, isOver);
+    this.recomputer = new Recomputer(folder, this.deviceLanes, isOver, multiprocessors);
   }
 
   literal({ dtype, shape, device, frames }: RequestOf<"literal">, bytes: Uint8Array): Handle {
@@ -77,8 +80,19 @@ export class Recorder {
     return this.recomputer.withBytes(() => denseBytes(this.folder.read(wanted, "zero")));
   }
 
-  manualSeed(seed: bigint): void {
-    this.generators.manualSeed(seed);
+  generator({ command, frames }: RequestOf<"generator">): ReplyOf<"generator"> {
+    return this.generators.perform(command, this.siteOf(frames).id);
+  }
+
+  enterFork({ devices, frames }: RequestOf<"enterFork">): number {
+    return this.generators.enterFork(devices, this.siteOf(frames).id);
+  }
+
+  comparison({ passed, frames, ...handles }: RequestOf<"comparison">): void {
+    const [actual, expected] = [handles.actual, handles.expected].map(
+      (id) => this.tensors.valueOf(this.tensors.get(id)).id,
+    );
+    this.folder.record({ t: "comparison", site: this.siteOf(frames).id, actual, expected, passed });
   }
 
   exception(exception: RequestOf<"exception">): void {
@@ -196,11 +210,12 @@ export class Recorder {
       return { outputs, written: [] };
     }
 
-    const { generator, commit } = this.generators.attempt(device);
+    const { generator, commit } = this.generators.attempt(device, started.request.generator);
     const { lane, results } = await this.recomputer.withBytes(() =>
       this.deviceLanes.run(device, call, generator),
     );
-    const outcome: Outcome = { outputs: [], written: [], lane: lane.info.id, draw: commit() };
+    const draw = op.name.startsWith("threefry.") ? await this.useKey(op) : commit();
+    const outcome: Outcome = { outputs: [], written: [], lane: lane.info.id, draw };
     if (definition.returns === "scalar") return { ...outcome, scalar: scalarOf(results[0]) };
     results.forEach((result, i) => {
       const target = inputs[op.inputs.findIndex(({ id }) => id === result.target?.id)] ?? null;
@@ -211,6 +226,14 @@ export class Recorder {
       if (result.position !== null) outcome.outputs[result.position] = tensor;
     });
     return { ...outcome, outputs: Array.from(outcome.outputs, (output) => output ?? null) };
+  }
+
+  private async useKey({ name, inputs, site }: Op): Promise<Outcome["draw"]> {
+    const key = await this.recomputer.withBytes(() =>
+      valuesOf(this.folder.read(inputs[0], "zero")),
+    );
+    const derives = name === "threefry.split.default" || name === "threefry.fold_in.default";
+    return this.generators.useKey([Number(key[0]), Number(key[1])], derives, site.id);
   }
 
   private store(

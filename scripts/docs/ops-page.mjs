@@ -52,7 +52,8 @@ function dtypeRow([name, { kind, bytes, signed, compute }]) {
 function opsOf(overloads) {
   const ops = new Map();
   for (const [fullName, { form }] of overloads) {
-    const [, packet, overload] = fullName.split(".");
+    const [namespace, op, overload] = fullName.split(".");
+    const packet = namespace === "aten" ? op : `${namespace}.${op}`;
     const name = form === "in-place" ? packet.replace(/_$/, "") : packet;
     if (!ops.has(name)) ops.set(name, { functional: [], "in-place": [], out: [] });
     ops.get(name)[form].push(overload);
@@ -122,7 +123,7 @@ and quantised tensors from Python are recorded and described, and their ops are 
 
 ## Ops
 
-The engine has ${engine.opTable.size} ATen overloads of ${opsOf(engine.opTable).length} ops. Each is defined once, for all three lanes.
+The engine has ${engine.opTable.size} overloads of ${opsOf(engine.opTable).length} ops, all ATen's but those of \`threefry\`. Each is defined once, for all three lanes.
 
 ${counts}
 

@@ -7,6 +7,7 @@ Each case seeds the device's default generator, then makes the same call twice.
 
 import hashlib
 import json
+import math
 import struct
 import sys
 from functools import partial
@@ -38,6 +39,31 @@ def calls(device):
         yield (
             f"dropout(ones({n}), 0.25)",
             lambda n=n: torch.nn.functional.dropout(torch.ones(n, device=device), 0.25),
+        )
+        if n <= 300_001:
+            yield from discrete_calls(n, device)
+
+
+def discrete_calls(n, device):
+    def eighths(*shape):
+        return ((torch.arange(1, math.prod(shape) + 1, device=device) % 7) / 8).reshape(shape)
+
+    yield f"randperm({n})", partial(torch.randperm, n, device=device)
+    yield f"bernoulli(eighths({n}))", partial(torch.bernoulli, eighths(n))
+    if n > 1000:
+        return
+    for high in (2**28 - 6, 2**28):
+        yield (
+            f"randint(-5, {high}, ({n},), dtype=int32)",
+            partial(torch.randint, -5, high, (n,), dtype=torch.int32, device=device),
+        )
+    for name in ("int64", "int32", "float32"):
+        empty = torch.empty(n, dtype=getattr(torch, name), device=device)
+        yield f"empty({n}, dtype={name}).random_()", empty.random_
+    for samples, replacement in ((1, False), ((n + 1) // 2, False), (200, True)):
+        yield (
+            f"multinomial(eighths(3, {n}), {samples}, {replacement})",
+            lambda k=samples, r=replacement: eighths(3, n).multinomial(k, r).flatten(),
         )
 
 

@@ -30,8 +30,10 @@ function fits(ours: string[], theirs: string[]) {
   );
 }
 
+const atenOverloads = [...opTable].filter(([name]) => !name.startsWith("threefry."));
+
 beforeAll(() => {
-  const input = JSON.stringify([...opTable.keys(), "aten.add.missing"]);
+  const input = JSON.stringify([...atenOverloads.map(([name]) => name), "aten.add.missing"]);
   const python = process.env.TENSOR_SLEUTH_TEST_PYTHON!;
   schemas = JSON.parse(execFileSync(python, ["-c", ORACLE], { input, encoding: "utf8" }));
 });
@@ -41,7 +43,7 @@ test("every overload in the op table exists in PyTorch", () => {
 });
 
 test("every overload takes PyTorch's positional parameters in PyTorch's order", () => {
-  const misfits = [...opTable].flatMap(([name, { definition }]) => {
+  const misfits = atenOverloads.flatMap(([name, { definition }]) => {
     const ours = Object.keys(definition.args);
     const theirs = schemas[name] ?? [];
     return fits(ours, theirs) ? [] : `${name} takes (${theirs}), not (${ours})`;

@@ -33,7 +33,8 @@ json.dump({"results": results, "casts": casts, "unknown": unknown}, sys.stdout)
 `;
 
 const defaults = ["float32", "float64", "bfloat16"] as const;
-const input = JSON.stringify({ dtypes: dtypeNames, defaults, overloads: [...opTable.keys()] });
+const overloads = [...opTable.keys()].filter((name) => !name.startsWith("threefry."));
+const input = JSON.stringify({ dtypes: dtypeNames, defaults, overloads });
 const python = process.env.TENSOR_SLEUTH_TEST_PYTHON!;
 const oracle = JSON.parse(execFileSync(python, ["-c", ORACLE], { input, encoding: "utf8" }));
 

@@ -181,6 +181,8 @@ export const cases: Record<string, Case[]> = {
     torch.logspace(0, 2, 3); torch.logspace(-1, 3, 5, { base: 2 }); torch.trilIndices(3, 4); torch.triuIndices(3, 4, 1)
     torch.zeros([2]); torch.ones([2]); torch.full([2], 1.5); torch.onesLike(n); torch.emptyLike(x).zero_()
     n.newZeros([2]); n.newOnes([1], { dtype: "float16" }); x.newEmpty([2]).zero_(); n.newFull([2], 3); x.newTensor([1n])
+    x.random_(9); x.random_(-3, 4); x.random_(); x.bernoulli_(0.3); x.bernoulli_(x.sigmoid())
+    x.sigmoid().bernoulli(); x.exp().multinomial(2); x.exp().multinomial(9, true)
     x.uniform_(); x.uniform_(-2, 3); x.normal_(); x.normal_({ std: 0.5 }); torch.randLike(x.t())
   `),
 };

@@ -6,8 +6,14 @@ const { record } = snippetRecorder();
 
 test("the founding integer cases give exact results", async () => {
   const source = fs.readFileSync("test/cases/founding/int-width.ts", "utf8");
-  const { lines } = await record([source.slice(source.indexOf("const unsigned"))]);
-  expect(lines).toEqual(["uint32 [[[3]],[[8]]]", "bool [true,true,true]", "[[2,1],[-1,1]]"]);
+  const { lines } = await record([source.slice(source.indexOf("const key"))]);
+  expect(lines).toEqual([
+    "int64 [3,2,6,0,0]",
+    "int32 [1,1,4,1,9]",
+    "uint32 [[[3]],[[8]]]",
+    "bool [true,true,true]",
+    "[[2,1],[-1,1]]",
+  ]);
 });
 
 test("the default integer dtype is that of new tensors, and not of indices", async () => {

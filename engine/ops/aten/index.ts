@@ -26,6 +26,8 @@ import * as optimizers from "./optimizers";
 import * as padding from "./padding";
 import * as pooling from "./pooling";
 import * as random from "./random";
+import * as randomDiscrete from "./random-discrete";
+import * as randomKeys from "./random-keys";
 import * as rearranging from "./rearranging";
 import * as reductions from "./reductions";
 import * as scans from "./scans";
@@ -68,6 +70,8 @@ const modules: Record<string, OpDefinition | readonly OpDefinition[]>[] = [
   padding,
   pooling,
   random,
+  randomDiscrete,
+  randomKeys,
   rearranging,
   reductions,
   scans,

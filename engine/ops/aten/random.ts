@@ -1,33 +1,19 @@
-import type { Dtype, FloatDtype } from "../../../kernels/dtype";
 import { floatFormats } from "../../../kernels/float-format";
-import {
-  denseLayout,
-  elementCount,
-  isContiguous,
-  type Layout,
-  type Shape,
-} from "../../../kernels/layout";
+import { isContiguous, type Layout } from "../../../kernels/layout";
 import type { View } from "../../../kernels/primitives";
 import { drawBools, drawDropoutMask } from "../../random/bernoulli";
 import { cpuSampler } from "../../random/cpu-sampler";
 import { cudaSampler } from "../../random/cuda-sampler";
+import { drawnDtype, inMemoryOrder, layoutLike, layoutOfSize } from "../../random/filling";
 import type { Request, Sampler } from "../../random/sampler";
 import { Misuse } from "../call";
 import { defineOp } from "../definition";
 import type { Builder } from "../lowering/builder";
-import { allDims, expand, formatShape, permute } from "../lowering/views";
+import { expand } from "../lowering/views";
 import { bool, dtype, float, ints, optional, string, tensor, withDefault } from "../parameters";
 import { selfDtype } from "../promotion";
 
 type Distribution = (sampler: Sampler, request: Request) => View;
-
-const drawnDtypes: readonly FloatDtype[] = ["float32", "float64", "float16", "bfloat16"];
-
-function drawnDtype(wanted: Dtype): FloatDtype {
-  const found = drawnDtypes.find((name) => name === wanted);
-  if (found) return found;
-  throw new Misuse(`it cannot draw ${wanted}: use one of ${drawnDtypes.join(", ")}`);
-}
 
 function uniformOver(from: number, to: number): Distribution {
   if (!(from <= to)) throw new Misuse(`from (${from}) must not be greater than to (${to})`);
@@ -44,47 +30,11 @@ function normalWith(mean: number, std: number): Distribution {
   return (sampler, request) => sampler.normal(request, { mean, std });
 }
 
-/** The dimensions, outermost in memory first. Those with no order of their own keep their place. */
-function memoryOrder(layout: Layout): number[] {
-  const isOrdered = (dim: number) => layout.shape[dim] > 1 && layout.strides[dim] !== 0;
-  const sorted = allDims(layout)
-    .filter(isOrdered)
-    .toSorted((a, b) => layout.strides[b] - layout.strides[a]);
-  let next = 0;
-  return allDims(layout).map((dim) => (isOrdered(dim) ? sorted[next++] : dim));
-}
-
-function inverse(order: readonly number[]): number[] {
-  return order.map((_, dim) => order.indexOf(dim));
-}
-
-/** PyTorch fills a tensor in the order of its memory, so the numbers depend on the layout. */
 function fill(target: Layout, distribution: Distribution, p: Builder): View {
-  const count = elementCount(target.shape);
-  const request = { count, dtype: drawnDtype(p.dtype), contiguous: isContiguous(target) };
+  const request = { dtype: drawnDtype(p.dtype), contiguous: isContiguous(target) };
   const { stream } = p.generator();
-  if (count === 0) return expand(p.toFloat(0), target.shape);
   const sampler = stream.algorithm === "philox" ? cudaSampler(stream, p) : cpuSampler(stream, p);
-  const order = memoryOrder(target);
-  const drawn = p.reshape(distribution(sampler, request), permute(target, order).shape);
-  return permute(drawn, inverse(order));
-}
-
-function layoutOfSize(shape: Shape): Layout {
-  if (shape.every((size) => size >= 0)) return denseLayout(shape);
-  throw new Misuse(`the shape ${formatShape(shape)} has a negative size`);
-}
-
-/** The layout that `empty_like` gives. */
-function layoutLike(source: Layout, memoryFormat: string): Layout {
-  const dims = allDims(source);
-  const order =
-    memoryFormat === "preserve_format"
-      ? memoryOrder(source)
-      : memoryFormat.startsWith("channels_last") && dims.length > 2
-        ? [0, ...dims.slice(2), 1]
-        : dims;
-  return permute(denseLayout(order.map((dim) => source.shape[dim])), inverse(order));
+  return inMemoryOrder(target, (count) => distribution(sampler, { count, ...request }), p);
 }
 
 /** `rand` and `rand_like`, and the same two for `randn`. */
@@ -138,14 +88,6 @@ export const normalOfSize = defineOp({
   lower: ({ mean, std, size }, p) => fill(layoutOfSize(size), normalWith(mean, std), p),
 });
 
-/** Bools in the order of the tensor's memory. `draw` gets their count, which is at least one. */
-function fillBools(target: Layout, draw: (count: number) => View, p: Builder): View {
-  const count = elementCount(target.shape);
-  if (count === 0) return expand(p.cast(false, "bool"), target.shape);
-  const order = memoryOrder(target);
-  return permute(p.reshape(draw(count), permute(target, order).shape), inverse(order));
-}
-
 function checkedChance(chance: number): number {
   if (chance >= 0 && chance <= 1) return chance;
   throw new Misuse(`p must be from 0 to 1, not ${chance}`);
@@ -159,7 +101,7 @@ export const bernoulli = defineOp({
   lower({ self, p: chance }, p) {
     checkedChance(chance);
     const { stream } = p.generator();
-    return fillBools(self.argument, (count) => drawBools(stream, count, chance, p), p);
+    return inMemoryOrder(self.argument, (count) => drawBools(stream, count, chance, p), p);
   },
 });
 
@@ -175,7 +117,7 @@ export const dropout = defineOp({
       stream.algorithm === "philox"
         ? drawDropoutMask(stream, count, kept, p)
         : drawBools(stream, count, kept, p);
-    const mask = fillBools(input.argument, draw, p);
+    const mask = inMemoryOrder(input.argument, draw, p);
     return [p.mul(p.mul(input, p.toFloat(mask)), kept === 0 ? 0 : 1 / kept), mask];
   },
 });

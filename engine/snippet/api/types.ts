@@ -1,3 +1,4 @@
+import type { Generator } from "./generators";
 import type { Tensor } from "./tensor";
 
 export type Dtype =
@@ -51,6 +52,18 @@ export interface TensorOptions {
   device?: Device;
   /** Records the ops on the new tensor for gradients. */
   requiresGrad?: boolean;
+}
+
+export interface GeneratorOptions {
+  /** Draws from this, and not from the device's default generator. */
+  generator?: Generator;
+}
+
+export interface RandomOptions extends TensorOptions, GeneratorOptions {}
+
+export interface MultinomialOptions extends GeneratorOptions {
+  /** Lets a category be picked more than once. */
+  replacement?: boolean;
 }
 
 export interface ToOptions extends Pick<TensorOptions, "dtype" | "device"> {

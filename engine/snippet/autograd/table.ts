@@ -49,7 +49,7 @@ export function isConstant({ op, overload }: OpName): boolean {
 const NEVER_READ_SELF = new Set(
   `add sub neg relu exp exp2 expm1 sigmoid tanh tan sqrt rsqrt reciprocal copy fill zero
    masked_fill index_put index_add index_copy index_fill scatter scatter_add addcmul addcdiv addmm
-   tril triu cumsum floor ceil round trunc sign uniform normal bernoulli`.split(/\s+/),
+   tril triu cumsum floor ceil round trunc sign uniform normal bernoulli random`.split(/\s+/),
 );
 
 /** Whether the derivative of an in-place form may read the values that it overwrites. */

@@ -2,9 +2,12 @@
 import type { Dtype } from "../../../kernels/dtype";
 import type { Element } from "../../../kernels/elements";
 import { coordinatesOf, type Shape, sameShape } from "../../../kernels/layout";
+import type { Tensor } from "../api/tensor";
 import type { AssertCloseOptions } from "../api/types";
 import type { Handle } from "../messages";
 import { readElements } from "./elements";
+import { ask } from "./engine";
+import { userFrames } from "./frames";
 import { handleOf, isTensor, shown } from "./handles";
 
 interface Tolerances {
@@ -94,6 +97,21 @@ function attributeMismatch(a: Handle, b: Handle, options: AssertCloseOptions): s
   return checkDtype && a.dtype !== b.dtype ? differ("dtype", a.dtype, b.dtype) : null;
 }
 
+function tensorMismatch(
+  actual: Tensor,
+  expected: Tensor,
+  options: AssertCloseOptions,
+): string | null {
+  const [got, wanted] = [actual, expected].map(handleOf);
+  const sideOf = (tensor: Tensor) => ({ ...handleOf(tensor), elements: readElements(tensor) });
+  const mismatch =
+    attributeMismatch(got, wanted, options) ??
+    valueMismatch(sideOf(actual), sideOf(expected), options);
+  const passed = mismatch === null;
+  ask("comparison", { actual: got.id, expected: wanted.id, passed, frames: userFrames() });
+  return mismatch;
+}
+
 function scalarSide(value: unknown): Side | null {
   if (typeof value === "number") return { dtype: "float64", shape: [], elements: [value] };
   if (typeof value !== "bigint" && typeof value !== "boolean") return null;
@@ -120,13 +138,7 @@ export function mismatchOf(
     return null;
   }
   if (isTensor(actual) && isTensor(expected)) {
-    const attributes = attributeMismatch(handleOf(actual), handleOf(expected), options);
-    if (attributes) return here(attributes);
-    const [got, wanted] = [actual, expected].map((tensor) => ({
-      ...handleOf(tensor),
-      elements: readElements(tensor),
-    }));
-    return here(valueMismatch(got, wanted, options));
+    return here(tensorMismatch(actual, expected, options));
   }
   const [got, wanted] = [actual, expected].map(scalarSide);
   if (got && wanted) return here(valueMismatch(got, wanted, options));

@@ -7,6 +7,7 @@ import type { Call } from "../autograd/nodes";
 import { autocastArguments } from "../autograd/precision";
 import { recordOp } from "../autograd/recording";
 import { parseName } from "../autograd/table";
+import { chosenGenerator } from "./drawing";
 import { ask } from "./engine";
 import { userFrames } from "./frames";
 import { FloatScalar, handleOf, isTensor, shown, tensorFor } from "./handles";
@@ -69,6 +70,7 @@ function send(name: string, { args, kwargs, frames, forward }: Call): Returned {
     args: args.map((argument) => encode(argument, name, inputs)),
     kwargs: Object.fromEntries(keywords.map(([key, given]) => [key, encode(given, name, inputs)])),
     frames,
+    generator: chosenGenerator.id,
     ...(node && { backward: { node: node.name, forward: node.forward.index ?? null } }),
     ...(isAutocasting.current && { autocast: true }),
   }).body;

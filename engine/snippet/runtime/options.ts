@@ -46,7 +46,7 @@ function checkedDtype(name: unknown): Dtype {
   throw new TypeError(`${shown(name)} is no dtype. Use a string: ${dtypeNames.join(", ")}.`);
 }
 
-function checkedDevice(name: unknown): Device {
+export function checkedDevice(name: unknown): Device {
   if (name === "cpu" || name === "cpu:0") return "cpu";
   if (typeof name === "string" && /^(gpu|cuda|mps|xpu)(:0)?$/.test(name)) return "gpu";
   throw new TypeError(

@@ -8,9 +8,6 @@ import { publicSurface } from "../../../scripts/build/public-surface.mjs";
 import { packageCommand } from "../../../scripts/dependencies.mjs";
 import { root } from "../../../scripts/root.mjs";
 
-/** These two call generator functions that the API does not have. */
-const WITHOUT_AN_API = ["int-width.ts", "fork-rng.ts"];
-
 function folderWith(files: Record<string, string>) {
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "sleuth-types-")));
   onTestFinished(() => fs.rmSync(folder, { recursive: true, force: true }));
@@ -46,7 +43,7 @@ beforeAll(emitDeclarations);
 test.each(["examples", "test/cases/founding"])("the snippets in %s type-check", (folder) => {
   const scripts = fs
     .readdirSync(path.join(root, folder))
-    .filter((name) => name.endsWith(".ts") && !WITHOUT_AN_API.includes(name))
+    .filter((name) => name.endsWith(".ts"))
     .map((name) => [name, fs.readFileSync(path.join(root, folder, name), "utf8")]);
   expect(scripts.length).toBeGreaterThan(0);
   expect(typeErrors(emitted(), Object.fromEntries(scripts))).toEqual([]);

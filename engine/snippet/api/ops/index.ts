@@ -11,6 +11,7 @@ export * from "./matmul";
 export * from "./rearranging";
 export * from "./reductions";
 export * from "./rounding";
+export * from "./sampling";
 export * from "./scans";
 export * from "./selection";
 export * from "./sorting";

@@ -174,7 +174,7 @@ export const arithmetic: Formulas = {
   copy: formula("self src", { self: none, src: passed }),
   fill: formula("self value", { self: none, value: ({ g }) => g.sum() }),
   ...Object.fromEntries(
-    "zero uniform normal bernoulli floor ceil round trunc sign sgn"
+    "zero uniform normal bernoulli random floor ceil round trunc sign sgn"
       .split(" ")
       .map((name) => [name, unary(none)]),
   ),

@@ -1,7 +1,9 @@
 import { aten } from "../../../runtime/dispatch";
 import { handleOf } from "../../../runtime/handles";
+import { drawingFrom } from "../../../runtime/drawing";
 import { bind } from "../../../runtime/options";
 import type { Tensor } from "../../tensor";
+import type { GeneratorOptions } from "../../types";
 
 export interface InplaceOptions {
   /** Writes the result over the input. */
@@ -70,7 +72,7 @@ export function gelu(input: Tensor, options?: GeluOptions): Tensor {
   });
 }
 
-export interface DropoutOptions {
+export interface DropoutOptions extends GeneratorOptions {
   /** The probability of each element being zeroed, 0.5 by default. */
   p?: number;
   /** On by default. When off, the input is returned. */
@@ -82,11 +84,17 @@ export function dropout(
   input: Tensor,
   ...rest: [p?: number | DropoutOptions, training?: boolean | DropoutOptions]
 ): Tensor {
-  const { p = 0.5, training = true } = bind<DropoutOptions>("dropout", rest, ["p", "training"]);
+  const {
+    p = 0.5,
+    training = true,
+    generator,
+  } = bind<DropoutOptions>("dropout", rest, ["p", "training"], ["generator"]);
   if (!(p >= 0 && p <= 1)) throw new RangeError(`dropout: p must be from 0 to 1, not ${p}.`);
   if (handleOf(input).shape.includes(0) || p === 0 || !training) return input;
   if (p === 1) return input.mul(0);
-  if (input.device === "gpu") return aten("native_dropout.default", [input, p, true]);
-  const kept = aten("bernoulli_.float", [aten("empty_like.default", [input]), 1 - p]);
+  if (input.device === "gpu") {
+    return drawingFrom(generator, () => aten("native_dropout.default", [input, p, true]));
+  }
+  const kept = aten("empty_like.default", [input]).bernoulli_(1 - p, { generator });
   return input.mul(kept.div_(1 - p));
 }
