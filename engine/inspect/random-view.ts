@@ -16,7 +16,7 @@ interface Draft extends Pick<RandomRow, "kind" | "label" | "count" | "within"> {
 }
 
 function stepLabel({ action, op, after, cloneOf }: Change): string {
-  if (op) return op.name.replace(/^aten\./, "").replace(/\.default$/, "");
+  if (op) return op.name.replace(/^aten\.([^.]+).*/, "$1");
   if (action === "seed" && "seed" in after && after.seeded) return `seed ${after.seed}`;
   return cloneOf === undefined ? action : `copy of #${cloneOf}`;
 }
@@ -124,7 +124,7 @@ export function randomView(history: RandomHistory): RandomView | null {
       if (earlier && earlier.row < row && returnsTo(change, earlier.change)) {
         mark.sameAs = { row: earlier.row, track: earlier.track };
       }
-      if (last !== change) mark.lastPass = decode(last);
+      if (stateIdentity(last.after) !== stateIdentity(change.after)) mark.lastPass = decode(last);
       for (const key of [...keysOf(change, track), ...keysOf(last, track)]) {
         latest.set(key, { row, track, change });
       }

@@ -21,6 +21,7 @@ export interface RandomMark extends StateChange {
   /** A position in `tracks`. */
   track: number;
   action: RandomAction;
+  /** In a loop, unless its last pass ends in the same state as its first. */
   lastPass?: StateChange;
   /** The latest earlier mark that ended in the same state. */
   sameAs?: { row: number; track: number };

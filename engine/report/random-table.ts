@@ -4,12 +4,12 @@ import type { RandomMark, RandomRow, RandomView } from "../protocol";
 const ROWS_AT_EACH_END = 15;
 const BRACKETS: Partial<Record<RandomRow["kind"], string>> = { fork: "/ ", forkEnd: "\\ " };
 
-function stateText(mark: RandomMark, rows: RandomRow[]): string {
+function stateText(mark: RandomMark, rows: RandomRow[], inLoop: boolean): string {
   const { after, lastPass, sameAs } = mark;
   const earlier = sameAs && rows[sameAs.row];
   const link = earlier?.line ? ` (as on line ${earlier.line})` : "";
-  if (!lastPass) return after + link;
-  if (lastPass.after === after) return `${after}${link}, in the first and the last pass`;
+  if (!lastPass && inLoop && mark.action === "draw") return `${after}${link} ... the same`;
+  if (!lastPass || lastPass.after === after) return after + link;
   // What both states start with is said once.
   const clauses = after.split(", ");
   const lastClauses = lastPass.after.split(", ");
@@ -31,7 +31,7 @@ export function randomTable({ tracks, rows }: RandomView, script: string): strin
     return marks.map((mark, at) => [
       ...(at === 0 ? first : further),
       ...tracks.map((_, track) => (track === mark.track ? mark.action : ".")),
-      stateText(mark, rows),
+      stateText(mark, rows, within.includes("loop")),
     ]);
   };
   const heading = ["line", "step", ...tracks.map(({ name }) => name), "state after"];

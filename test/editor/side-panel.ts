@@ -36,8 +36,10 @@ export class SidePanel {
     await this.verdict.filter({ hasText: file, hasNot: busy }).waitFor({ timeout: 90_000 });
   }
 
+  /** The script's own ops of that name, without those of an eager twin. */
   op(name: string) {
-    return this.ops.filter({ has: this.frame.getByText(name, { exact: true }) });
+    const text = (shown: string) => this.frame.getByText(shown, { exact: true });
+    return this.ops.filter({ has: text(name), hasNot: text("twin") });
   }
 
   async selectOp(name: string) {

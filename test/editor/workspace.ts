@@ -7,7 +7,7 @@ const founding = path.join(__dirname, "..", "cases", "founding");
 /** A throw-away folder that holds the founding scripts. */
 export function createWorkspace(): string {
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "sleuth workspace ")));
-  for (const name of ["addmm-half.ts", "addmm-half.py", "bf16-loss.py", "fork-rng.ts"]) {
+  for (const name of ["addmm-half.ts", "addmm-half.py", "fork-rng.ts"]) {
     fs.copyFileSync(path.join(founding, name), path.join(folder, name));
   }
   return folder;

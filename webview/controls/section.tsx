@@ -3,21 +3,21 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { Icon } from "./icon";
 
-/** By title, so that a section stays closed from one op or run to the next. */
-const closedSections = new Set<string>();
+/** By title, so that a section stays open or closed from one op or run to the next. */
+const openSections = new Map<string, boolean>();
 
 interface SectionProps {
   title: string;
   detail?: string;
+  startsOpen?: boolean;
   children: ComponentChildren;
 }
 
 /** A pane that folds, like the side bar's own. While closed, it asks the engine for nothing. */
-export function Section({ title, detail, children }: SectionProps) {
-  const [open, setOpen] = useState(!closedSections.has(title));
+export function Section({ title, detail, startsOpen = true, children }: SectionProps) {
+  const [open, setOpen] = useState(openSections.get(title) ?? startsOpen);
   const toggle = () => {
-    if (open) closedSections.add(title);
-    else closedSections.delete(title);
+    openSections.set(title, !open);
     setOpen(!open);
   };
   return (

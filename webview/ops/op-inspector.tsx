@@ -105,7 +105,8 @@ function OpSections({ op, onSelectOp }: InspectorProps & { op: OpDetail }) {
           />
         </Section>
       )}
-      {op.outputs.length > 0 && (
+      {/* No lane runs a compiled call, so it has no second side. */}
+      {op.outputs.length > 0 && !op.twin && (
         <Section title="CPU/GPU diff" detail={name}>
           <DiffView op={op} />
         </Section>

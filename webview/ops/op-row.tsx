@@ -53,6 +53,16 @@ export function OpListRow({ op, position, selected, onClick }: OpListRowProps) {
   );
 }
 
+/** They lead the second line, since a narrow panel clips the first after the op's name. */
+function tagsOf({ twinOf, twin, backward, autocast }: OpRow): string[] {
+  return [
+    twinOf !== undefined && "twin",
+    twin?.outcome === "different" && "differs from eager",
+    backward && "backward",
+    autocast && "autocast",
+  ].filter((tag) => typeof tag === "string");
+}
+
 function OpSummary({ op }: { op: OpRow }) {
   const { lanes, file, phase } = useRun().summary;
   const outputs = op.outputs.map(tensorText).join(", ");
@@ -63,10 +73,6 @@ function OpSummary({ op }: { op: OpRow }) {
       <div class="op-line">
         <span class="op-title clipped" title={`${op.name} ${outputs}`}>
           <span class="op-name">{shortOpName(op.name)}</span>{" "}
-          {op.twinOf !== undefined && <span class="muted small">twin </span>}
-          {op.twin?.outcome === "different" && <span class="small">differs from eager </span>}
-          {op.backward && <span class="muted small">backward </span>}
-          {op.autocast && <span class="muted small">autocast </span>}
           {nonFinite && <span class="non-finite small">inf/NaN </span>}
           <span class="muted small">{op.finished ? outputs : unfinished}</span>
         </span>
@@ -90,6 +96,9 @@ function OpSummary({ op }: { op: OpRow }) {
         {op.line !== null && (
           <span class="op-place">{op.file === file ? op.line : `${op.file}:${op.line}`}</span>
         )}{" "}
+        {tagsOf(op).map((tag) => (
+          <span class="op-tag">{tag}</span>
+        ))}
         {op.source}
       </div>
     </>

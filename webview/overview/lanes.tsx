@@ -6,8 +6,8 @@ import { numberText } from "../wording";
 import { reasonsText } from "./unchecked-work";
 
 export function Lanes() {
-  const { lanes, coverage, standIn, phase } = useRun().summary;
-  if (lanes.length === 0 && standIn === null) return null;
+  const { lanes, coverage, phase } = useRun().summary;
+  if (lanes.length === 0) return null;
   return (
     <Section title="Lanes">
       <div class="stack">
@@ -22,12 +22,6 @@ export function Lanes() {
             );
           })}
         </Facts>
-        {standIn && (
-          <p>
-            The {standIn} device was absent, so a stand-in on the CPU took its place. It cannot show
-            a vendor's kernel or driver faults.
-          </p>
-        )}
       </div>
     </Section>
   );

@@ -12,7 +12,7 @@ import { uncheckedWork } from "./unchecked-work";
 /** The verdict: how the script ended, what was found, and what limited the run. */
 export function Overview({ onSelectOp }: { onSelectOp(index: number): void }) {
   const { summary, bundle } = useRun();
-  const { phase, status, findings, differences, notices, coverage } = summary;
+  const { phase, status, findings, differences, notices, coverage, standIn } = summary;
   // The script may have ended well before a cancel or a crash stopped its checks.
   const cutShort = !summary.rulesApplied || coverage.some(({ reasons }) => reasons["not replayed"]);
   return (
@@ -42,6 +42,14 @@ export function Overview({ onSelectOp }: { onSelectOp(index: number): void }) {
               <li>{sentence}</li>
             ))}
           </ul>
+        </Callout>
+      )}
+      {standIn && (
+        <Callout tone="note" title={`A stand-in took the place of ${standIn}`}>
+          <p>
+            That device is absent, so its ops ran on the CPU. This cannot show a vendor's kernel or
+            driver faults.
+          </p>
         </Callout>
       )}
       {notices.map(({ message, remedy }) => (

@@ -23,7 +23,9 @@ export function RowStates({ view, row, onChoose }: RowStatesProps) {
           <Facts>
             {before !== null && <Fact label="before">{before}</Fact>}
             <Fact label="after">{after}</Fact>
-            {lastPass && <Fact label="last pass">{lastPass.after}</Fact>}
+            {row.within.includes("loop") && (
+              <Fact label="last pass">{lastPass?.after ?? "the same state"}</Fact>
+            )}
             {sameAs && (
               <Fact label="same as">
                 <Link onClick={() => onChoose(sameAs.row)}>{rowName(view.rows[sameAs.row])}</Link>
