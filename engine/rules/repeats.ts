@@ -86,12 +86,14 @@ const FIRST = 1;
 const SECOND = 2;
 const BOTH = FIRST | SECOND;
 
-export function relate(lineage: Lineage, first: DrawStep, second: DrawStep): Relation {
+/** What became of two groups of draws, each in order and not empty. */
+export function relate(lineage: Lineage, earlier: DrawStep[], later: DrawStep[]): Relation {
+  const [first, second] = [earlier[0], later[0]];
   const { trace } = lineage;
   const relation: Relation = { compared: false, updated: false };
   const marks = new Map<Op, number>([
-    [first.op, FIRST],
-    [second.op, SECOND],
+    ...earlier.map(({ op }) => [op, FIRST] as const),
+    ...later.map(({ op }) => [op, SECOND] as const),
   ]);
   const markOf = (ops: readonly Op[]) => ops.reduce((mark, op) => mark | (marks.get(op) ?? 0), 0);
   const storages = [first, second].map(({ op }) => op.results.at(0)?.version?.storage);
@@ -116,7 +118,7 @@ export function relate(lineage: Lineage, first: DrawStep, second: DrawStep): Rel
   }
   relation.compared ||= trace.comparisons.some(({ actual, expected }) => {
     const [left, right] = [actual, expected].map((side) => markOf(writersOf(side)));
-    return left !== right && left + right === BOTH && left * right > 0;
+    return (left === FIRST && right === SECOND) || (left === SECOND && right === FIRST);
   });
   return relation;
 }

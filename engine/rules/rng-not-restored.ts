@@ -188,9 +188,9 @@ function assumedCudaFinding(trace: Trace, fork: Fork): Finding[] {
   const { site, failure, devices = [] } = fork;
   if (fork.deviceType !== "cuda" || !failure || !/cuda|nvidia/i.test(failure)) return [];
   if (trace.exception?.standInLimit) return [];
-  const named = devices.map(deviceType).filter((type) => /^[a-z]/.test(type));
+  // A bare index counts as a CUDA device, so the devices in use have a say too.
   const used = trace.random.steps.map(({ generator }) => deviceType(generator.device));
-  const candidates = named.length > 0 ? named : [trace.standIn ?? "cpu", ...used];
+  const candidates = [...devices.map(deviceType), trace.standIn ?? "cpu", ...used];
   const type = candidates.find((candidate) => candidate !== "cuda" && candidate !== "cpu");
   if (!type) return [];
   return [

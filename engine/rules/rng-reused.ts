@@ -50,15 +50,24 @@ function atOneSite({ first, second }: Repeat): boolean {
   return framesOf(first.site).join() === framesOf(second.site).join();
 }
 
-/** The draw that a helper seeded for, if the helper had returned by the time of `victim`. */
-function helpersOwnDraw({ step, draws }: Seeding, victim: DrawStep): DrawStep | undefined {
+/** The draws that a helper seeded for, if the helper had returned by the time of `victim`. */
+function helpersOwnDraws({ step, draws }: Seeding, victim: DrawStep): DrawStep[] {
   const seeder = framesOf(step.site);
   const sharedFrames = ({ site }: RandomStep) => {
     const frames = framesOf(site);
     const parting = seeder.findIndex((frame, depth) => frame !== frames[depth]);
     return parting < 0 ? seeder.length : parting;
   };
-  return sharedFrames(draws[0]) > sharedFrames(victim) ? draws[0] : undefined;
+  const outside = sharedFrames(victim);
+  const firstOutside = draws.findIndex((draw) => sharedFrames(draw) <= outside);
+  return draws.slice(0, firstOutside);
+}
+
+/** A helper that builds a model or its data starts a run, and the run's later draws are its too. */
+function startsRun(lineage: Lineage, { draws }: Seeding, own: DrawStep[]): boolean {
+  if (own.length === 0) return false;
+  const { meeting, compared } = relate(lineage, own, draws.slice(own.length));
+  return compared || meeting !== undefined;
 }
 
 /** Whether one turn of a loop hands its result to the next, as opposed to separate runs. */
@@ -105,13 +114,12 @@ function judgeSeed(
   const { second, wasHijacked } = repeat;
   const { trains, accumulates } = carriesOver(repeat, relation);
   const varies = context.varying.has(framesOf(seeding.step.site).join());
-  const own = helpersOwnDraw(seeding, second);
+  const own = helpersOwnDraws(seeding, second);
   const leavesFork = context.forked.has(seeding.step) && !context.forked.has(second);
-  if (own || leavesFork) {
-    // A helper that builds a model or its data starts a run, and the run's later draws are its too.
-    const startsRun = own && relate(context.lineage, own, second).meeting !== undefined;
+  if (own.length > 0 || leavesFork) {
     const intrudes = atOneSite(repeat) && (wasHijacked || trains);
-    if (intrudes || (!startsRun && !varies)) return { kind: "leak", severity: "warning" };
+    if (intrudes || (!varies && !startsRun(context.lineage, seeding, own)))
+      return { kind: "leak", severity: "warning" };
   }
   if (varies) return null;
   if (!atOneSite(repeat)) {
@@ -206,7 +214,7 @@ export const rngReused: Rule = async ({ trace }) => {
     const origin = repeat.seeding?.step ?? repeat.second;
     const known = findings.get(lineKey(origin.site));
     if (escaped.has(origin) || (known && known.severity !== "note")) continue;
-    const relation = relate(lineage, repeat.first, repeat.second);
+    const relation = relate(lineage, [repeat.first], [repeat.second]);
     const judged = judge(repeat, relation, context);
     if (judged) findings.set(lineKey(origin.site), findingOf(trace, repeat, relation, judged));
   }
