@@ -57,6 +57,14 @@ export const randomBetween = defineOp({
     fillBetween(self.argument, from, to ?? exactIntegers(p.dtype)[1] + 1n, p),
 });
 
+export const randomBelow = defineOp({
+  name: "aten.random.to",
+  inPlace: true,
+  args: { self: tensor, to: wholeNumber },
+  dtype: selfDtype,
+  lower: ({ self, to }, p) => fillBetween(self.argument, 0n, to, p),
+});
+
 export const random = defineOp({
   name: "aten.random.default",
   inPlace: true,

@@ -108,9 +108,8 @@ export function random_(
   const given = bind<WholeRange>("random_", rest, ["from", "to"], ["generator"]);
   const isLone = given.to === undefined && typeof rest[0] !== "object";
   const [from, to] = isLone ? [undefined, given.from] : [given.from, given.to];
-  return drawingFrom(given.generator, () =>
-    from === undefined && to === undefined
-      ? aten("random_.default", [input])
-      : aten("random_.from", [input, from ?? 0, to]),
-  );
+  return drawingFrom(given.generator, () => {
+    if (from !== undefined) return aten("random_.from", [input, from, to]);
+    return to === undefined ? aten("random_.default", [input]) : aten("random_.to", [input, to]);
+  });
 }
