@@ -62,7 +62,12 @@ class History:
             torch.cuda._initialized and torch.cuda.is_current_stream_capturing()
         ):
             return None
-        return self._recorder.attempt(step, *args)
+        # Recording reads generators too, which is no part of a queued call in progress.
+        self.thread.queued.append(None)
+        try:
+            return self._recorder.attempt(step, *args)
+        finally:
+            self.thread.queued.pop()
 
     def site(self) -> int | None:
         """The user's line, unless the call in progress is not made on the script's behalf."""
