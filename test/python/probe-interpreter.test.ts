@@ -58,7 +58,7 @@ test("the probe exits when the engine goes away", async () => {
   const home = temporaryFolder();
   const source = path.join(home, "script.py");
   fs.writeFileSync(source, "import time\nprint('running')\ntime.sleep(100)\nprint('survived')");
-  const channel = await serveProbe(() => {});
+  const channel = await serveProbe(() => {}, false);
   const settings = JSON.stringify({
     script_path: source,
     source_file: source,
@@ -68,6 +68,7 @@ test("the probe exits when the engine goes away", async () => {
     budget_bytes: 256,
     segment_bytes: 1,
     first_repeats: 2,
+    stand_in: false,
   });
   const main = path.join(assetPath("tensor_sleuth_probe"), "__main__.py");
   const child = spawn(testPython, ["-u", main, settings], { detached: true });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { type CallArgument, Misuse, NotSupported } from "../../../engine/ops/call";
+import { type CallArgument, Misuse, NoGenerator } from "../../../engine/ops/call";
 import { evaluate } from "../../../engine/ops/evaluate";
 import { elementCount } from "../../../kernels/layout";
 import { createReferenceBackend } from "../../../kernels/reference/backend";
@@ -42,5 +42,5 @@ test.each<[string, CallArgument[], RegExp]>([
 });
 
 test("attention with dropout is not computed", async () => {
-  await expect(run(attention, [image, image, image, 0.1])).rejects.toThrow(NotSupported);
+  await expect(run(attention, [image, image, image, 0.1])).rejects.toThrow(NoGenerator);
 });
