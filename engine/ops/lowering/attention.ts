@@ -39,31 +39,24 @@ function scaleOf({ query, scale }: Attention): number {
   return scale ?? 1 / Math.sqrt(query.shape[3]);
 }
 
+/**
+ * The kernels keep these in float32. From the exponential on, 16-bit ones are no more exact than
+ * their dtype: they use a fast approximation, and round the weights for the second product.
+ */
 function scoresOf(given: Attention, p: Primitives): View {
   const { query, key, bias, diagonal } = given;
   const scaled = p.mul(p.matmulTransposed(query, perQueryHead(key, query, p)), scaleOf(given));
-  const scores = bias ? p.add(scaled, expand(bias, scaled.shape)) : scaled;
+  const biased = bias ? p.add(scaled, expand(bias, scaled.shape)) : scaled;
+  const scores = unrounded(biased, [query, key, bias]);
   if (diagonal === null) return scores;
   const lastSeen = p.add(unsqueeze(p.iota(query.shape[2]), 1), diagonal);
   return p.where(p.gt(p.iota(key.shape[2]), lastSeen), -Infinity, scores);
 }
 
-/**
- * The kernels work out the probabilities in float32, and round them for the second product. They do
- * that before they normalise, so in ratio to the sum each is off by up to two roundings.
- */
-function rounded(probabilities: View, given: Attention, p: Primitives): View {
-  const wide = unrounded(probabilities, [given.query, given.key, given.bias]);
-  return p.mul(p.mul(wide, 1), 1);
-}
-
 /** `logSumExp` and `isMasked`, which marks the queries that see no key, keep a last size of 1. */
 export function attend(given: Attention, p: Primitives) {
   const { probabilities, logSumExp, isMasked } = safeSoftmaxOf(scoresOf(given, p), -1, p);
-  const output = p.matmul(
-    rounded(probabilities, given, p),
-    perQueryHead(given.value, given.query, p),
-  );
+  const output = p.matmul(probabilities, perQueryHead(given.value, given.query, p));
   return { output, logSumExp, isMasked };
 }
 
@@ -75,8 +68,7 @@ export function attentionGradients(
 ): View[] {
   const { query, key, value } = given;
   const scores = scoresOf(given, p);
-  const exact = p.where(p.eq(scores, -Infinity), 0, p.exp(p.sub(scores, logSumExp)));
-  const probabilities = rounded(exact, given, p);
+  const probabilities = p.where(p.eq(scores, -Infinity), 0, p.exp(p.sub(scores, logSumExp)));
   const ofProbabilities = p.matmulTransposed(grad, perQueryHead(value, query, p));
   const ofScores = p.mul(probabilities, p.sub(ofProbabilities, p.sum(p.mul(grad, output), -1)));
   const ofProducts = p.mul(ofScores, scaleOf(given));
