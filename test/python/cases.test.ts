@@ -11,10 +11,23 @@ const run = caseRunner();
 const scratch = scratchFolder();
 const textOf = (name) => fs.readFileSync(path.join(CASES, name), "utf8");
 
+const all = pythonCases("founding", "faulty", "fixed", "healthy");
 const LOOP = "founding/bmm-loop.py";
-const all = pythonCases("founding", "faulty", "fixed", "healthy").filter((name) => name !== LOOP);
-const onDevice = all.filter((name) => /cuda|xpu/.test(textOf(name)));
-const onCpu = all.filter((name) => !onDevice.includes(name));
+const onCpu = all.filter((name) => !/cuda|xpu/.test(textOf(name)));
+const onDevice = all.filter((name) => !onCpu.includes(name) && name !== LOOP);
+
+/** Loops over large tensors, which would take minutes, and the turns that they are cut to. */
+const SHORTENED = {
+  "gather-grad-not-repeatable.py": 2,
+  "validation-loop-memory-climbs.py": 10,
+  "bmm-loop.py": 2,
+};
+
+function fileOf(name: string): string {
+  const turns = SHORTENED[path.basename(name)];
+  if (!turns) return path.join(CASES, name);
+  return scratch.script("case.py", textOf(name).replace(/range\(\d+\)/, `range(${turns})`));
+}
 
 /** They print stray memory, their own memory use, or the outcome of a race. */
 const VARYING = /faulty\/(seeded-gate|gather-grad)|validation-loop-memory/;
@@ -36,7 +49,7 @@ const CAUSES = {
 const reports: Report[] = [];
 
 async function runCase(name: string): Promise<Report> {
-  const report = await run(name);
+  const report = await run(fileOf(name));
   reports.push(report);
   if (/^(fixed|healthy)|fork-rng-device-type/.test(name)) {
     expect(report.findings.filter(({ severity }) => severity !== "note")).toEqual([]);
@@ -52,9 +65,10 @@ async function runCase(name: string): Promise<Report> {
 describe("a case on the CPU ends and prints as it does under plain Python", () => {
   let bare;
   beforeAll(async () => {
-    const args = [path.join(__dirname, "run-bare.py"), ...onCpu];
+    const args = [path.join(__dirname, "run-bare.py"), ...onCpu.map(fileOf)];
     const python = process.env.TENSOR_SLEUTH_TEST_PYTHON as string;
-    bare = JSON.parse((await promisify(execFile)(python, args, { cwd: CASES })).stdout);
+    const endings = JSON.parse((await promisify(execFile)(python, args)).stdout);
+    bare = Object.fromEntries(onCpu.map((name, i) => [name, endings[i]]));
   });
 
   test.each(onCpu)("%s", async (name) => {
@@ -72,9 +86,8 @@ describe("a case for an accelerator runs without one", () => {
     else expect(status).toBe("ok");
   });
 
-  test(`${LOOP}, cut to two of its hundred steps`, async () => {
-    const shortened = scratch.script("loop.py", textOf(LOOP).replace("range(100)", "range(2)"));
-    const { status, stdout } = await run(shortened, { lanes: [] });
+  test(LOOP, async () => {
+    const { status, stdout } = await run(fileOf(LOOP), { lanes: [] });
     expect({ status, stdout }).toEqual({ status: "ok", stdout: "128.0\n" });
   });
 });

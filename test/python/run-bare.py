@@ -30,4 +30,4 @@ def run(script):
         return {"status": {0: "ok", 1: "raised"}.get(code, "crashed"), "stdout": stdout.read()}
 
 
-print(json.dumps({script: run(script) for script in sys.argv[1:]}))
+print(json.dumps([run(script) for script in sys.argv[1:]]))

@@ -1,9 +1,8 @@
 import fs from "node:fs";
-import { createReferenceBackend } from "../../../kernels/reference/backend";
 import { createWasmBackend } from "../../../kernels/wasm/backend";
 import { describeRandomOracle } from "../../support/random-oracle";
 
 const wasm = fs.readFileSync(new URL("../../../dist/kernels.wasm", import.meta.url));
 
-describeRandomOracle("reference", createReferenceBackend(), { float64: true });
+// The reference lane never draws: replay takes random results from the trace.
 describeRandomOracle("wasm", createWasmBackend(wasm), { float64: true });
