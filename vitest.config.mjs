@@ -21,10 +21,10 @@ function project(name, timeout, options = {}) {
   };
 }
 
-/** The cases take minutes in one file, so they start first and the rest run beside them. */
+/** These take minutes in one file each, so they start first and the rest run beside them. */
 class LongestFirst extends BaseSequencer {
   async sort(files) {
-    const isLongest = ({ moduleId }) => Number(moduleId.endsWith("/cases.test.ts"));
+    const isLongest = ({ moduleId }) => Number(/\/(cases|conformance)\.test\.ts$/.test(moduleId));
     return (await super.sort(files)).sort((a, b) => isLongest(b) - isLongest(a));
   }
 }

@@ -84,6 +84,10 @@ def run_plain(entry, sample):
 
 def run_entry(entry, dtype, options):
     chooser = random.Random(f"{options.seed} {full_name(entry)} {dtype}")
+    # Making an entry's samples costs more than running them, so a share skips whole entries too.
+    share = options.share**0.5
+    if random.Random(f"{dtype} {full_name(entry)} {options.seed}").random() >= share:
+        return
     samples = []
     with unrecorded(), contextlib.suppress(Exception):
         torch.manual_seed(options.seed)
@@ -94,7 +98,7 @@ def run_entry(entry, dtype, options):
         options.device
     )
     for position, sample in enumerate(samples):
-        if chooser.random() >= options.share:
+        if chooser.random() >= share:
             continue
         runs = [run_plain]
         if position in varied:
