@@ -25,6 +25,8 @@ const QUIET_SETTINGS: Settings = {
   "workbench.enableExperiments": false,
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
+  // In a browser the default is to save after a second, which would race the tests of unsaved text.
+  "files.autoSave": "off",
 };
 
 /** A throw-away folder for one VS Code's settings, state and extensions. */
