@@ -48,7 +48,10 @@ function checkValues(trace: Trace): void {
   const extents = versionExtents(trace);
   const reaching = trace.ops.filter(({ name }) => REACHING_OPS.test(name));
   const openEnded = new Set(reaching.flatMap(valuesOf).map(({ version }) => version?.storage));
-  const compared = trace.comparisons.flatMap(({ actual, expected }) => [actual, expected]);
+  const compared = [
+    ...trace.comparisons.flatMap(({ actual, expected }) => [actual, expected]),
+    ...trace.observations.map(({ value }) => value),
+  ];
   for (const value of new Set([...trace.ops.flatMap(valuesOf), ...compared])) {
     const { id, dtype, shape, version } = value;
     if (!version) continue;

@@ -1,6 +1,7 @@
 /** The `tensor-sleuth` command. */
 import { Command, CommanderError, InvalidArgumentError } from "commander";
 import { version } from "../../package.json";
+import { ruleNames } from "../protocol";
 import { printable } from "../report/text";
 import { doctor } from "./doctor";
 import { open } from "./open";
@@ -17,6 +18,12 @@ function parseLanes(text: string): string[] {
     throw new InvalidArgumentError('Give lanes with commas between them, or "none".');
   }
   return [...new Set(lanes)];
+}
+
+function parseRules(text: string, earlier: string[] = []): string[] {
+  const rules = text.split(",").map((rule) => rule.trim());
+  if (rules.every((rule) => ruleNames.some((name) => name === rule))) return [...earlier, ...rules];
+  throw new InvalidArgumentError(`Choose from ${ruleNames.toSorted().join(", ")}.`);
 }
 
 function parseCount(text: string): number {
@@ -50,6 +57,7 @@ command("run", "run a script, check each op, and report what went wrong")
   .argument("[arguments...]", "the script's own arguments, after --")
   .option(...pythonOption)
   .option("--lanes <a,b|none>", "the lanes to check on, such as reference,cpu,webgpu", parseLanes)
+  .option("--ignore <a,b>", "rules whose findings are left out, such as underflow", parseRules)
   .option("--no-stand-in", "let a request for an absent device fail")
   .option(
     "--cuda-multiprocessors <count>",

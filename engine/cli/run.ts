@@ -13,6 +13,7 @@ interface RunOptions extends PrintOptions {
   bundle?: string;
   standIn: boolean;
   cudaMultiprocessors?: number;
+  ignore?: string[];
 }
 
 function languageOf(file: string): Language {
@@ -71,6 +72,7 @@ export async function run(file: string, scriptArguments: string[], options: RunO
       budgetBytes: DEFAULT_BUDGET_BYTES,
       standIn: options.standIn,
       cudaMultiprocessors: options.cudaMultiprocessors,
+      ignoredRules: options.ignore,
     });
     session.onInterrupt = null;
     const report = await client.request("report", { trace });

@@ -128,6 +128,50 @@ export interface ChainLink {
   message: string;
 }
 
+/** Where two rules blame one op, the earlier one here names the cause. */
+export const ruleNames = [
+  "crash",
+  "uninitialized",
+  "rng-not-restored",
+  "rng-reused",
+  "rng-device-streams",
+  "silent-broadcast",
+  "layout-dependent",
+  "int-overflow",
+  "invalid-cast",
+  "remainder-sign",
+  "silent-promotion",
+  "overflow",
+  "underflow",
+  "nan-origin",
+  "precision-loss",
+  "dtype-mismatch",
+  "device-mismatch",
+  "shape-mismatch",
+  "nondeterminism",
+  "device-divergence",
+  "path-divergence",
+  "memory-growth",
+] as const;
+export type RuleName = (typeof ruleNames)[number];
+
+/** The element that shows a fault best. Its numbers are text that reads back exactly. */
+export interface FindingElement {
+  /** Its coordinates in the op's result. */
+  at: readonly number[];
+  dtype: string;
+  value: string;
+  /** What it should have been. */
+  expected?: string;
+  /** What the op made it from, where each operand has one such element. */
+  inputs?: string[];
+}
+
+/** What another rule found, and this finding's cause explains. */
+export interface Consequence extends ChainLink {
+  rule: string;
+}
+
 export interface Finding {
   rule: string;
   severity: Severity;
@@ -137,6 +181,10 @@ export interface Finding {
   message: string;
   fix: string;
   chain: ChainLink[];
+  element?: FindingElement;
+  /** In a loop: the first turn with the fault, counted from 0, and how many turns had it. */
+  repeats?: { firstIteration: number; count: number };
+  consequences?: Consequence[];
 }
 
 /** A limit of this run that is no fault of the script, such as a missing GPU. */
@@ -176,6 +224,8 @@ export interface Report {
   opCount: number;
   ops: ReportOp[];
   findings: Finding[];
+  /** What a comment, a setting or `--ignore` kept out of `findings`. Absent if nothing. */
+  silenced?: Pick<Finding, "rule" | "file" | "line">[];
   /** The first places where a result is off, or the script's own devices or compilers disagree. */
   differences: ChainLink[];
   /** False where the run was cut short before the rules ran, so no finding proves nothing. */

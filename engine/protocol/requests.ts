@@ -40,6 +40,8 @@ export interface RunRequest {
   standIn?: boolean;
   /** Of the NVIDIA GPU whose random numbers a snippet's gpu gives. 132 by default. */
   cudaMultiprocessors?: number;
+  /** Rules whose findings are left out. */
+  ignoredRules?: string[];
 }
 
 export const DEFAULT_BUDGET_BYTES = 2 ** 30;

@@ -1,5 +1,5 @@
 import type { ChainLink } from "../protocol";
-import { shortName } from "../rules/dataflow";
+import { shortName } from "../rules/evidence/dataflow";
 import type { Op, Trace } from "../trace/trace";
 
 const MOST_LISTED = 5;

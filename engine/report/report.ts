@@ -94,6 +94,9 @@ function overviewOf(trace: Trace) {
     file: trace.start.file,
     error: trace.ending?.error ?? null,
     findings: trace.findings,
+    ...(trace.silenced.length > 0 && {
+      silenced: trace.silenced.map(({ rule, file, line }) => ({ rule, file, line })),
+    }),
     differences: firstDifferences(trace),
     rulesApplied: trace.rulesApplied,
     lanes: trace.lanes,

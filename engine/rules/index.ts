@@ -1,47 +1,42 @@
-import { REFERENCE } from "../lanes/engine-lane";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { EngineLanes } from "../lanes/engine-lanes";
-import type { Finding, Severity } from "../protocol";
-import { checkOp } from "../replay/check-op";
-import { keptLaneResult } from "../replay/lane-results";
-import { BytesMissing } from "../trace/tensor-reader";
 import type { TraceFolder } from "../trace/trace-folder";
-import type { Analysis, Rule } from "./analysis";
+import { Analysis, type Rule, type Suspicion } from "./analysis";
+import { findingOf, fold } from "./findings/folding";
+import { isSilenced, type Silencing } from "./findings/silencing";
 import { overflow } from "./overflow";
 import { rngDeviceStreams } from "./rng-device-streams";
 import { rngNotRestored } from "./rng-not-restored";
 import { rngReused } from "./rng-reused";
 
-const rules: readonly Rule[] = [overflow, rngNotRestored, rngReused, rngDeviceStreams];
+const rules: Record<string, Rule> = {
+  overflow,
+  "rng-not-restored": rngNotRestored,
+  "rng-reused": rngReused,
+  "rng-device-streams": rngDeviceStreams,
+};
 
-const RANKS: Record<Severity, number> = { error: 0, warning: 1, note: 2 };
-
-function unlessMissing<T>(read: () => T): T | null {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof BytesMissing) return null;
-    throw error;
+/** Adds the findings to the trace. A rule that fails leaves a notice, and the others still run. */
+export async function applyRules(
+  folder: TraceFolder,
+  engine: EngineLanes,
+  silencing: Silencing,
+): Promise<void> {
+  const analysis = new Analysis(folder, engine);
+  const suspicions: Suspicion[] = [];
+  for (const [name, rule] of Object.entries(rules)) {
+    try {
+      suspicions.push(...(await rule(analysis)));
+    } catch (error) {
+      const message = `The rule ${name} failed, so it may have missed a fault: ${String(error)}`;
+      folder.note({ t: "notice", message, remedy: "Please report this, with a repro bundle." });
+    }
+    await nextTurn();
   }
-}
-
-function analyse(folder: TraceFolder, engine: EngineLanes): Analysis {
-  return {
-    trace: folder.trace,
-    read: (value) => unlessMissing(() => folder.read(value)),
-    async reference(op, result) {
-      const slot = op.results.indexOf(result);
-      const kept = unlessMissing(() => keptLaneResult(folder, op, REFERENCE, slot));
-      if (kept) return kept;
-      const { lanes } = await checkOp(folder, engine, [], op);
-      return lanes.get(REFERENCE)?.results?.[slot] ?? null;
-    },
-  };
-}
-
-export async function applyRules(folder: TraceFolder, engine: EngineLanes): Promise<void> {
-  const analysis = analyse(folder, engine);
-  const findings: Finding[] = [];
-  for (const rule of rules) findings.push(...(await rule(analysis)));
-  findings.sort((a, b) => RANKS[a.severity] - RANKS[b.severity]);
-  for (const finding of findings) folder.note({ t: "finding", finding });
+  const silenced = new Set(suspicions.filter((each) => isSilenced(each, silencing)));
+  for (const finding of fold(suspicions.filter((each) => !silenced.has(each)))) {
+    folder.note({ t: "finding", finding });
+  }
+  for (const each of silenced)
+    folder.note({ t: "finding", finding: findingOf(each), silenced: true });
 }

@@ -10,7 +10,7 @@ import type { ChainLink, Finding } from "../protocol";
 import { nonFiniteInRegion, wroteNonFinite } from "../trace/non-finite";
 import type { Op } from "../trace/trace";
 import type { Analysis, Rule } from "./analysis";
-import { Dataflow, shortName, writtenBy } from "./dataflow";
+import { Dataflow, shortName, writtenBy } from "./evidence/dataflow";
 
 /** A finite result counts as spoilt when an element is off by this much of the run in float64. */
 const SPOILT_FRACTION = 0.1;

@@ -3,11 +3,11 @@ import { describeState } from "../random/describe";
 import type { Finding } from "../protocol";
 import type { Op, Trace } from "../trace/trace";
 import type { Rule } from "./analysis";
-import { type Mismatch, mismatchesIn, mismatchLink } from "./comparisons";
-import { shortName } from "./dataflow";
-import { Lineage } from "./lineage";
-import { lineKey, lineText } from "./places";
-import { chosenSeed, deviceType, elementCount, linkAt } from "./random-steps";
+import { type Mismatch, mismatchesIn, mismatchLink } from "./evidence/comparisons";
+import { shortName } from "./evidence/dataflow";
+import { linkAt } from "./evidence/wording";
+import { lineKey, lineText } from "./evidence/places";
+import { chosenSeed, deviceType, elementCount } from "./random/random-steps";
 
 function deviceOf(op: Op): string {
   return deviceType(op.draw?.generator.device ?? "");
@@ -68,11 +68,11 @@ function findingOf(trace: Trace, [first, second]: [Op, Op], mismatch: Mismatch):
   };
 }
 
-export const rngDeviceStreams: Rule = async ({ trace }) => {
+export const rngDeviceStreams: Rule = async ({ trace, lineage }) => {
   const devices = new Set(trace.random.steps.flatMap(({ op }) => (op ? deviceOf(op) : [])));
   if (devices.size < 2) return [];
   const findings = new Map<string, Finding>();
-  for (const mismatch of mismatchesIn(new Lineage(trace))) {
+  for (const mismatch of mismatchesIn(lineage)) {
     const pair = counterparts(mismatch);
     if (!pair || findings.has(lineKey(pair[1].site))) continue;
     findings.set(lineKey(pair[1].site), findingOf(trace, pair, mismatch));

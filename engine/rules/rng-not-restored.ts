@@ -10,10 +10,10 @@ import {
   type Mismatch,
   mismatchesIn,
   mismatchLink,
-} from "./comparisons";
-import { type Escape, escapesIn } from "./escapes";
-import { Lineage } from "./lineage";
-import { lineKey, lineText } from "./places";
+} from "./evidence/comparisons";
+import { type Escape, escapesIn } from "./random/escapes";
+import { linkAt } from "./evidence/wording";
+import { lineKey, lineText } from "./evidence/places";
 import {
   consumes,
   deviceType,
@@ -21,11 +21,10 @@ import {
   drawLink,
   drawText,
   generatorText,
-  linkAt,
   stateKey,
   stepsInside,
   timesText,
-} from "./random-steps";
+} from "./random/random-steps";
 
 const rule = "rng-not-restored";
 
@@ -210,12 +209,12 @@ function assumedCudaFinding(trace: Trace, fork: Fork): Finding[] {
   ];
 }
 
-export const rngNotRestored: Rule = async ({ trace }) => {
+export const rngNotRestored: Rule = async ({ trace, lineage }) => {
   const forks = [...trace.random.forks.values()];
   const refused = forks.filter(({ failure }) => failure);
   const redraws = forks.flatMap((fork) => redrawIn(trace, fork));
   const escapes = escapesIn(trace);
-  const mismatches = redraws.length + escapes.length > 0 ? mismatchesIn(new Lineage(trace)) : [];
+  const mismatches = redraws.length + escapes.length > 0 ? mismatchesIn(lineage) : [];
   // Nested forks, or restores in a row, all miss the same draw. The first of them is reported.
   const distinct = groupBy(escapes, ({ draw }) => `${draw.generator.id} ${draw.position}`).map(
     ([first]) => first,

@@ -3,21 +3,21 @@ import type { Finding, Severity } from "../protocol";
 import type { RandomStep } from "../trace/random-history";
 import type { Trace } from "../trace/trace";
 import type { Rule } from "./analysis";
-import { shortName } from "./dataflow";
-import { escapesIn } from "./escapes";
-import { Lineage } from "./lineage";
-import { framesOf, lineKey, lineText } from "./places";
+import { shortName } from "./evidence/dataflow";
+import { escapesIn } from "./random/escapes";
+import type { Lineage } from "./evidence/lineage";
+import { linkAt } from "./evidence/wording";
+import { framesOf, lineKey, lineText } from "./evidence/places";
 import {
   chosenSeed,
   drawLink,
   type DrawStep,
   drawText,
   generatorText,
-  linkAt,
   stepsInsideAny,
   timesText,
-} from "./random-steps";
-import { relate, type Relation, type Repeat, repeatsIn, type Seeding } from "./repeats";
+} from "./random/random-steps";
+import { relate, type Relation, type Repeat, repeatsIn, type Seeding } from "./random/repeats";
 
 /** Each costs a pass over a stretch of the trace. */
 const MOST_REPEATS_EXAMINED = 200;
@@ -203,10 +203,9 @@ function seedsThatEscaped(trace: Trace): Set<RandomStep> {
   );
 }
 
-export const rngReused: Rule = async ({ trace }) => {
+export const rngReused: Rule = async ({ trace, lineage }) => {
   const repeats = repeatsIn(trace).slice(0, MOST_REPEATS_EXAMINED);
   if (repeats.length === 0) return [];
-  const lineage = new Lineage(trace);
   const context = { lineage, forked: stepsInsideAny(trace, "fork"), varying: varyingLines(trace) };
   const escaped = seedsThatEscaped(trace);
   const findings = new Map<string, Finding>();

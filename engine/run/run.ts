@@ -134,7 +134,7 @@ export async function runScript(run: Run): Promise<void> {
   try {
     folder.note({ t: "ended", ...ending });
     await checkOps(run, pytorch);
-    await applyRules(folder, run.lanes);
+    await applyRules(folder, run.lanes, request);
   } finally {
     await pytorch?.release();
     if (lingering) await letScriptExit(run, lingering);

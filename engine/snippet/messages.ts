@@ -1,7 +1,7 @@
 /** What a snippet's process asks of the engine. Each request gets exactly one reply. */
 import type { Dtype, FloatDtype } from "../../kernels/dtype";
 import type { Shape } from "../../kernels/layout";
-import type { Argument, GeneratorState } from "../trace/events";
+import type { Argument, EventOf, GeneratorState } from "../trace/events";
 
 export type Device = "cpu" | "gpu";
 
@@ -48,6 +48,12 @@ export interface OpReply {
   scalar?: Argument;
 }
 
+/** Why the snippet reads a tensor's elements, where that is for its user to see. */
+export interface Use {
+  how: EventOf<"observed">["how"];
+  frames: Place[];
+}
+
 export interface Requests {
   op(request: OpRequest): OpReply;
   /** Records a function of several ops as having raised `problem`, and answers with that error. */
@@ -56,7 +62,7 @@ export interface Requests {
   /** The request's bytes are the elements, row-major. */
   literal(request: Pick<Handle, "dtype" | "shape" | "device"> & { frames: Place[] }): Handle;
   /** The reply's bytes are the elements under this layout, from the handle's offset, row-major. */
-  read(request: Pick<Handle, "id" | "shape" | "strides">): null;
+  read(request: Pick<Handle, "id" | "shape" | "strides"> & { use?: Use }): null;
   generator(request: { command: GeneratorCommand; frames: Place[] }): {
     id: number;
     state: GeneratorState;

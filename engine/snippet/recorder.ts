@@ -73,10 +73,14 @@ export class Recorder {
     return handleOf(this.tensors.add(placement, { dtype: site, shape: site, device: site }));
   }
 
-  read({ id, shape, strides }: RequestOf<"read">): Promise<Uint8Array> {
+  read({ id, shape, strides, use }: RequestOf<"read">): Promise<Uint8Array> {
     const tensor = this.tensors.get(id);
     checkSize(tensor.placement.dtype, shape);
     const wanted = { ...this.tensors.valueOf(tensor), shape, strides };
+    if (use) {
+      const site = this.siteOf(use.frames).id;
+      this.folder.record({ t: "observed", site, value: wanted.id, how: use.how });
+    }
     return this.recomputer.withBytes(() => denseBytes(this.folder.read(wanted, "zero")));
   }
 

@@ -238,6 +238,13 @@ const frontEndEvents = [
   /** The script's own `assert_close`, whose ops are folded away. `equal` and `allclose` are ops. */
   event("comparison", { site: count, actual: count, expected: count, passed: v.boolean() }),
 
+  /** The script printed a tensor or took its values out, with no op. */
+  event("observed", {
+    site: count,
+    value: count,
+    how: v.picklist(["printed", "converted", "saved"]),
+  }),
+
   /** The op raised. The script may catch that and go on. */
   event("raised", { op: count, type: v.string(), message: v.string() }),
 
@@ -336,7 +343,24 @@ const engineEvents = [
       message: v.string(),
       fix: v.string(),
       chain: v.array(v.object({ op: v.nullable(count), ...place, message: v.string() })),
+      element: v.optional(
+        v.object({
+          at: counts,
+          dtype: v.string(),
+          value: v.string(),
+          expected: v.optional(v.string()),
+          inputs: v.optional(v.array(v.string())),
+        }),
+      ),
+      repeats: v.optional(v.object({ firstIteration: count, count })),
+      consequences: v.optional(
+        v.array(
+          v.object({ rule: v.string(), op: v.nullable(count), ...place, message: v.string() }),
+        ),
+      ),
     }),
+    /** The user switched its rule off, for that line or for all. */
+    silenced: v.optional(v.boolean()),
   }),
   /** Nothing more will be checked or found. */
   event("closed", { cutShort: v.optional(v.boolean()) }),

@@ -71,6 +71,14 @@ export interface Op {
   readonly checks: Map<string, { check: Check; results?: LaneResults }>;
 }
 
+export interface Observation {
+  readonly site: Site;
+  readonly value: Value;
+  readonly how: EventOf<"observed">["how"];
+  /** How many ops had started by then. */
+  readonly opCount: number;
+}
+
 function lookUp<T>(table: Map<number, T>, id: number, what: string): T {
   const entry = table.get(id);
   if (!entry) throw new DamagedTrace(`${what} ${id} is used but never defined`);
@@ -99,7 +107,9 @@ export class Trace {
   readonly absentLanes: string[] = [];
   readonly random = new RandomHistory();
   readonly comparisons: { site: Site; actual: Value; expected: Value; passed: boolean }[] = [];
+  readonly observations: Observation[] = [];
   readonly findings: Finding[] = [];
+  readonly silenced: Finding[] = [];
   exception: EventOf<"exception"> | null = null;
   /** The type of device that a stand-in took the place of. */
   standIn: string | null = null;
@@ -197,6 +207,12 @@ export class Trace {
         this.comparisons.push({ site, actual, expected, passed: event.passed });
         return;
       }
+      case "observed": {
+        const site = lookUp(this.sites, event.site, "site");
+        const value = this.value(event.value);
+        this.observations.push({ site, value, how: event.how, opCount: this.ops.length });
+        return;
+      }
       case "raised":
         this.op(event.op).raised = event;
         return;
@@ -239,7 +255,7 @@ export class Trace {
         this.op(event.op).checks.set(event.lane, event);
         return;
       case "finding":
-        this.findings.push(event.finding);
+        (event.silenced ? this.silenced : this.findings).push(event.finding);
         return;
       case "closed":
         this.closed = true;

@@ -67,7 +67,9 @@ function described([name, tensor]: [string, unknown]): FileTensor {
   if (name === "__metadata__") throw new Error(`the format keeps the name "${name}" for itself`);
   const { id, dtype, shape, strides } = handleOf(tensor);
   const length = elementCount(shape) * dtypes[dtype].bytes;
-  return { name, dtype, shape, length, read: () => ask("read", { id, shape, strides }).bytes };
+  const use = { how: "saved", frames: userFrames() } as const;
+  const read = () => ask("read", { id, shape, strides, use }).bytes;
+  return { name, dtype, shape, length, read };
 }
 
 /**

@@ -26,7 +26,7 @@ function onlyElement(input: Tensor): Element | boolean {
 }
 
 function nested<T>(input: Tensor, convert: (element: Element) => T): Nested<T> {
-  const elements = readElements(input);
+  const elements = readElements(input, "converted");
   const { shape } = input;
   let next = 0;
   const from = (depth: number): Nested<T> =>

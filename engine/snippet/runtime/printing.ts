@@ -74,7 +74,10 @@ function formatValues(tensor: Tensor): string {
       isCut[dim] ? [(shape[dim] - EDGE) * step, step] : [step],
     ),
   };
-  const { texts, width } = formatElements(handle, Array.from(readElements(tensor, edges)));
+  const { texts, width } = formatElements(
+    handle,
+    Array.from(readElements(tensor, "printed", edges)),
+  );
   let next = 0;
 
   function formatFrom(dim: number): string {

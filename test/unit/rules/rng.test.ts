@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { Lineage } from "../../../engine/rules/evidence/lineage";
 import { rngNotRestored } from "../../../engine/rules/rng-not-restored";
 import { caseRunner } from "../../support/cases";
 import { scratchFolder } from "../../support/runs";
@@ -169,7 +170,7 @@ describe("a fork_rng that assumes CUDA", () => {
     folder.record({ t: "forkEntered", ...fork, devices: [device], failure });
     const raised = { type: "AssertionError", message: failure, file: "a.py", line: 1 };
     folder.record({ t: "exception", ...raised, standInLimit });
-    return rngNotRestored({ trace: folder.trace, read: () => null, reference: async () => null });
+    return rngNotRestored({ trace: folder.trace, lineage: new Lineage(folder.trace) });
   }
 
   test("is given device_type", async () => {

@@ -26,6 +26,7 @@ from .keeper import Keeper
 from .mode import record_all_threads
 from .modules import Modules
 from .names import Names
+from .observations import record_observations
 from .outside_writes import watch_for_outside_writes
 from .recorder import Recorder
 from .segments import Segments
@@ -55,6 +56,7 @@ def install(
     sites = Sites(log, user_code, modules)
     record_all_threads(recorder, sites)
     record_comparisons(recorder, sites, user_code)
+    record_observations(recorder, sites, user_code)
     history = History(log, user_code, recorder, sites, foreign)
     watch_methods(history)
     Forks(history)

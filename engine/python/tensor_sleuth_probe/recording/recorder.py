@@ -28,12 +28,12 @@ Result = TypeVar("Result")
 GeneratorBefore = tuple[Generator, bytes] | None
 
 
-def _gather_tensors(items: Iterable[Any], found: list[Any], with_none: bool = False) -> list[Any]:
+def gather_tensors(items: Iterable[Any], found: list[Any], with_none: bool = False) -> list[Any]:
     for item in items:
         if isinstance(item, Tensor) or (with_none and item is None):
             found.append(item)
         elif isinstance(item, (list, tuple)):
-            _gather_tensors(item, found, with_none)
+            gather_tensors(item, found, with_none)
     return found
 
 
@@ -134,9 +134,9 @@ class Recorder:
         if sites.is_litter(facts.name, stack):
             return None
         self._storages.log_freed()
-        inputs = _gather_tensors(args, [])
+        inputs = gather_tensors(args, [])
         if kwargs:
-            _gather_tensors(kwargs.values(), inputs)
+            gather_tensors(kwargs.values(), inputs)
         if uses_cuda:
             self._faults.wait_for(inputs)
         is_backward = torch._C._current_autograd_node() is not None
@@ -183,6 +183,12 @@ class Recorder:
             actual, expected = (self._values.of_input(tensor, call) for tensor in pair)
         self._log.write("comparison", site=site, actual=actual, expected=expected, passed=passed)
 
+    def observe(self, site: int, tensor: Tensor, how: str) -> None:
+        call = Call(self._op_count, facts_of(torch.ops.aten.equal.default), site, [tensor])
+        with torch._C.DisableTorchFunction():
+            value = self._values.of_input(tensor, call)
+        self._log.write("observed", site=site, value=value, how=how)
+
     def _writes_unseen(self, call: Call) -> bool:
         """A tensor that cannot be read may share its memory with any that can."""
         return any(
@@ -202,7 +208,7 @@ class Recorder:
         if isinstance(result, Tensor):
             outputs = str(after.get(id(result)) or self._values.of_result(result, call))
         else:
-            returned = [] if result is None else _gather_tensors((result,), [], with_none=True)
+            returned = [] if result is None else gather_tensors((result,), [], with_none=True)
             outputs = ",".join(
                 "null"
                 if tensor is None

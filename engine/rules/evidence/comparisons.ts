@@ -1,6 +1,6 @@
 /** Where the script set two tensors side by side, and whether that ended it. */
-import type { ChainLink } from "../protocol";
-import type { Op, Site, Trace, Value } from "../trace/trace";
+import type { ChainLink } from "../../protocol";
+import type { Op, Site, Trace, Value } from "../../trace/trace";
 import { shortName, writersOf } from "./dataflow";
 import type { Lineage } from "./lineage";
 import { framesOf, lineKey } from "./places";

@@ -1,4 +1,4 @@
-import type { Site } from "../trace/trace";
+import type { Site } from "../../trace/trace";
 
 export function lineKey({ file, line }: Pick<Site, "file" | "line">): string {
   return `${file}:${line}`;

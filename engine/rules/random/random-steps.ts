@@ -1,10 +1,11 @@
 /** What the rules about generators share: telling states apart, and wording steps. */
-import { describeState } from "../random/describe";
-import type { ChainLink } from "../protocol";
-import type { GeneratorRef, GeneratorState } from "../trace/events";
-import type { Fork, RandomStep } from "../trace/random-history";
-import type { Op, Site, Trace } from "../trace/trace";
-import { shortName } from "./dataflow";
+import { describeState } from "../../random/describe";
+import type { ChainLink } from "../../protocol";
+import type { GeneratorRef, GeneratorState } from "../../trace/events";
+import type { Fork, RandomStep } from "../../trace/random-history";
+import type { Op, Trace } from "../../trace/trace";
+import { shortName } from "../evidence/dataflow";
+import { linkAt } from "../evidence/wording";
 
 export type DrawStep = RandomStep & { readonly op: Op; readonly before: GeneratorState };
 
@@ -75,10 +76,6 @@ export function drawText({ op }: RandomStep): string {
 
 export function timesText(count: number): string {
   return count > 1 ? ` This happened ${count.toLocaleString("en-US")} times.` : "";
-}
-
-export function linkAt({ file, line }: Site, message: string, op?: Op): ChainLink {
-  return { op: op?.index ?? null, file, line, message };
 }
 
 export function drawLink(step: RandomStep, adverb = ""): ChainLink {

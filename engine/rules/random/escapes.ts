@@ -1,7 +1,7 @@
 /** The generators that were drawn from inside a fork, or between a save and its restore, and stayed advanced. */
-import type { Fork, RandomStep } from "../trace/random-history";
-import type { Site, Trace } from "../trace/trace";
-import { lineKey } from "./places";
+import type { Fork, RandomStep } from "../../trace/random-history";
+import type { Site, Trace } from "../../trace/trace";
+import { lineKey } from "../evidence/places";
 import { consumes, stateKey, stepsInsideAny } from "./random-steps";
 
 /** One save may be restored at every turn of a loop, over an ever longer stretch. */

@@ -1,10 +1,10 @@
 /** Draws that start from a state that an earlier draw started from, and what became of the two. */
-import type { RandomStep } from "../trace/random-history";
-import type { Op, Trace, Value } from "../trace/trace";
-import { endedAt, isComparing } from "./comparisons";
-import { shortName, writersOf } from "./dataflow";
-import type { Lineage } from "./lineage";
-import { framesOf } from "./places";
+import type { RandomStep } from "../../trace/random-history";
+import type { Op, Trace, Value } from "../../trace/trace";
+import { endedAt, isComparing } from "../evidence/comparisons";
+import { shortName, writersOf } from "../evidence/dataflow";
+import type { Lineage } from "../evidence/lineage";
+import { framesOf } from "../evidence/places";
 import { drawAlike, type DrawStep, isDraw, stateKey, stepsInsideAny } from "./random-steps";
 
 /** How many ops past the later draw its consequences are followed. */

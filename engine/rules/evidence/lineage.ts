@@ -1,16 +1,5 @@
-import type { Op, Trace, Value } from "../trace/trace";
-import { shortName, writersOf, writtenBy } from "./dataflow";
-
-/** These take only a shape or a place from their first argument. */
-const IGNORES_SELF = /^(zero_|fill_|copy_|uniform_|normal_|random_|bernoulli_|new_.*|.*_like)$/;
-
-function valuesReadBy(op: Op): readonly Value[] {
-  const name = shortName(op);
-  if (IGNORES_SELF.test(name)) return op.inputs.slice(1);
-  // While training, the running statistics are carried along and do not enter the result.
-  if (/batch_norm(?!.*backward)/.test(name)) return op.inputs.slice(0, 3);
-  return op.inputs;
-}
+import type { Op, Trace, Value } from "../../trace/trace";
+import { valuesReadBy, writersOf, writtenBy } from "./dataflow";
 
 /** Which earlier ops an op's numbers depend on. Worked out on request, and remembered. */
 export class Lineage {
