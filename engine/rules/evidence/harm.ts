@@ -24,7 +24,8 @@ const WORK_PER_ANALYSIS = 300e6;
 const WORK_AFTER_HARM = 5e6;
 const OPS_PER_TURN = 32;
 /** An error with these words is about the values that the op was given. */
-const ABOUT_NON_FINITE = /\bnan\b|\binf\b|finite|between 0 and 1|probabilit|positive.definite/i;
+export const ABOUT_NON_FINITE =
+  /\bnan\b|\binf\b|finite|between 0 and 1|probabilit|positive.definite/i;
 
 const spentBy = new WeakMap<Analysis, number>();
 
