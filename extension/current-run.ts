@@ -1,9 +1,16 @@
 import * as vscode from "vscode";
-import type { PanelState, RunSummary } from "../engine/protocol";
+import type { PanelState, RunSummary, TensorFocus } from "../engine/protocol";
 import type { TraceStorage } from "./trace-storage";
 
-export type Origin =
-  { kind: "editor"; document: vscode.TextDocument } | { kind: "bundle"; name: string };
+export interface EditorOrigin {
+  kind: "editor";
+  document: vscode.TextDocument;
+  /** The whole document when the run was asked for, even if only a selection ran. */
+  documentText: string;
+  startedAt: number;
+}
+
+export type Origin = EditorOrigin | { kind: "bundle"; name: string };
 
 export interface Run {
   readonly id: number;
@@ -14,6 +21,7 @@ export interface Run {
   summary: RunSummary | null;
   /** Why the engine could not do the run. */
   failure: string | null;
+  focus?: TensorFocus;
 }
 
 /** The run that the panel shows and the commands act on. */
@@ -30,11 +38,11 @@ export class CurrentRun implements vscode.Disposable {
 
   get panelState(): PanelState {
     if (!this.shown) return { kind: "empty" };
-    const { id, file, origin, summary, failure } = this.shown;
+    const { id, file, origin, summary, failure, focus } = this.shown;
     if (failure !== null) return { kind: "failed", file, message: failure };
     if (!summary) return { kind: "starting", file };
     const bundle = origin.kind === "bundle" ? origin.name : null;
-    return { kind: "run", run: { id, summary, bundle } };
+    return { kind: "run", run: { id, summary, bundle, focus } };
   }
 
   /** Shows a new run, and removes the trace of the one that it supersedes. */
@@ -51,6 +59,13 @@ export class CurrentRun implements vscode.Disposable {
     if (run.summary?.phase === "done" || run.failure !== null) return;
     Object.assign(run, change);
     if (run === this.shown) this.announce();
+  }
+
+  focusTensor(runId: number, op: number, value: number): void {
+    const { shown } = this;
+    if (shown?.id !== runId) throw new Error("A newer run has replaced that tensor's.");
+    shown.focus = { op, value, serial: (shown.focus?.serial ?? 0) + 1 };
+    this.changed.fire();
   }
 
   dispose(): void {

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { Language, Script } from "../engine/protocol";
 import { selectionAsScript } from "./selection-text";
 
-const LANGUAGES: Partial<Record<string, Language>> = {
+export const LANGUAGES: Partial<Record<string, Language>> = {
   typescript: "typescript",
   javascript: "typescript",
   python: "python",
@@ -12,12 +12,14 @@ const LANGUAGES: Partial<Record<string, Language>> = {
 
 export interface EditorScript {
   document: vscode.TextDocument;
+  documentText: string;
   script: Script;
 }
 
 export async function wholeDocument(uri: vscode.Uri | undefined): Promise<EditorScript> {
   const document = uri ? await vscode.workspace.openTextDocument(uri) : scriptEditor().document;
-  return { document, script: scriptOf(document, document.getText()) };
+  const documentText = document.getText();
+  return { document, documentText, script: scriptOf(document, documentText) };
 }
 
 export function selectedPart(): EditorScript {
@@ -29,7 +31,7 @@ export function selectedPart(): EditorScript {
   const { line, character } = selection.start;
   const before = document.lineAt(line).text.slice(0, character);
   const padded = selectionAsScript({ text, line, before }, languageOf(document));
-  return { document, script: scriptOf(document, padded) };
+  return { document, documentText: document.getText(), script: scriptOf(document, padded) };
 }
 
 /** The workspace folder that holds the document or, for an untitled one, the first. */

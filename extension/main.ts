@@ -3,6 +3,9 @@ import { BundleCommands } from "./bundle-commands";
 import { CurrentRun } from "./current-run";
 import { EngineAccess } from "./engine-access";
 import { reportingFailure } from "./failures";
+import { FindingMarks } from "./marks/finding-marks";
+import { RunFiles } from "./marks/run-files";
+import { TensorHints } from "./marks/tensor-hints";
 import { PanelView } from "./panel-view";
 import { RunCommands } from "./run-commands";
 import { SourceNavigation } from "./source-navigation";
@@ -19,6 +22,9 @@ export function activate(context: vscode.ExtensionContext): void {
   const panel = new PanelView(context.extensionUri, { engine, current, navigation });
   const runs = new RunCommands({ engine, storage, current, panel, output });
   const bundles = new BundleCommands({ engine, storage, current, panel, output, runs });
+  const files = new RunFiles(current);
+  const marks = new FindingMarks(engine, files);
+  const hints = new TensorHints({ engine, current, files, panel });
 
   const commands: Record<string, (uri?: vscode.Uri) => Promise<unknown>> = {
     runSnippet: (uri) => runs.runSnippet(uri),
@@ -34,7 +40,7 @@ export function activate(context: vscode.ExtensionContext): void {
       reportingFailure(() => command(argument instanceof vscode.Uri ? argument : undefined));
     context.subscriptions.push(vscode.commands.registerCommand(`tensorSleuth.${name}`, handler));
   }
-  context.subscriptions.push(output, current, navigation, panel);
+  context.subscriptions.push(output, current, navigation, panel, files, marks, hints);
 
   shutDown = async () => {
     await engine.dispose();

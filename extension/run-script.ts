@@ -30,7 +30,8 @@ export async function runScript(
   const request = await requestFor(source, trace);
   if (cancelled.aborted) return undefined;
 
-  const origin = { kind: "editor", document: source.document } as const;
+  const { document, documentText } = source;
+  const origin = { kind: "editor", document, documentText, startedAt: Date.now() } as const;
   const run = current.replace({ trace, file: source.script.name, origin, summary: null });
   output.clear();
   const listeners = [followProgress(run, services, progress), followOutput(run, services)];
@@ -52,7 +53,9 @@ export async function runScript(
 
 async function requestFor(source: EditorScript, trace: string): Promise<RunRequest> {
   const { document, script } = source;
-  const { timeoutSeconds, budgetBytes, standIn, cudaMultiprocessors } = readSettings(document.uri);
+  const { timeoutSeconds, budgetBytes, standIn, cudaMultiprocessors, ignoredRules } = readSettings(
+    document.uri,
+  );
   return {
     trace,
     script,
@@ -64,6 +67,7 @@ async function requestFor(source: EditorScript, trace: string): Promise<RunReque
     budgetBytes,
     standIn,
     cudaMultiprocessors,
+    ignoredRules,
   };
 }
 

@@ -10,6 +10,8 @@ export interface Settings {
   budgetBytes: number;
   standIn: boolean;
   cudaMultiprocessors: number | undefined;
+  ignoredRules: string[];
+  inlayHints: boolean;
 }
 
 export function readSettings(scope?: vscode.Uri): Settings {
@@ -24,6 +26,7 @@ export function readSettings(scope?: vscode.Uri): Settings {
   };
   const megabytes = positive("traceBudgetMegabytes");
   const multiprocessors = positive("cudaMultiprocessors");
+  const ignored = section.get("ignoredRules");
   return {
     nodePath: text("nodePath"),
     pythonPath: text("pythonPath"),
@@ -31,5 +34,7 @@ export function readSettings(scope?: vscode.Uri): Settings {
     budgetBytes: megabytes === null ? DEFAULT_BUDGET_BYTES : Math.ceil(megabytes * MEGABYTE),
     standIn: section.get("standIn") !== false,
     cudaMultiprocessors: multiprocessors === null ? undefined : Math.ceil(multiprocessors),
+    ignoredRules: Array.isArray(ignored) ? ignored.filter((rule) => typeof rule === "string") : [],
+    inlayHints: section.get("inlayHints") !== false,
   };
 }

@@ -11,7 +11,7 @@ import { useRun } from "./run-context";
 import { numberText } from "./wording";
 
 export function RunView() {
-  const { id, summary } = useRun();
+  const { id, summary, focus } = useRun();
   const [selection, setSelection] = useState<OpSelection | null>(null);
   const latestChoice = useRef<Promise<OpSelection | null> | null>(null);
 
@@ -21,6 +21,10 @@ export function RunView() {
     if (chosen && latestChoice.current === choice) setSelection(chosen);
   };
   const selectOp = (index: number) => choose(selectionOf(id, index, summary.opCount));
+
+  useEffect(() => {
+    if (focus) void selectOp(focus.op);
+  }, [focus?.serial]);
 
   // Unless the user has chosen an op, a finished run opens on its root cause or its last op.
   useEffect(() => {

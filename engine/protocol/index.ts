@@ -1,3 +1,4 @@
+export * from "./finding-text";
 export * from "./panel";
 export * from "./random";
 export * from "./report";

@@ -11,11 +11,19 @@ export type PanelParams<M extends PanelMethod> = Omit<Params<M>, "trace">;
 export const panelCommands = ["runSnippet", "cancel", "openBundle", "showOutput"] as const;
 export type PanelCommand = (typeof panelCommands)[number];
 
+/** A tensor that the editor asks the panel to show. Each request has a higher `serial`. */
+export interface TensorFocus {
+  op: number;
+  value: number;
+  serial: number;
+}
+
 export interface PanelRun {
   id: number;
   summary: RunSummary;
   /** The name of the bundle that the run was opened from. */
   bundle: string | null;
+  focus?: TensorFocus;
 }
 
 export type PanelState =

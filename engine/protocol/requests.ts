@@ -2,7 +2,9 @@
 import type { RandomView } from "./random";
 import type { Notice, Report } from "./report";
 import type {
+  Assignment,
   Diff,
+  Insertion,
   Language,
   NoDiff,
   OpDetail,
@@ -79,6 +81,12 @@ export interface Requests {
   diff(params: InTrace & { index: number; output: number; a: Side; b: Side }): Diff | NoDiff;
   /** Null for a run with nothing random. */
   random(params: InTrace): RandomView | null;
+  /** `file` is as in a finding, and `text` is that file as it ran. */
+  assignments(params: InTrace & { file: string; text: string }): Assignment[];
+  /** The comment that silences a rule on a line. Null where none can be written safely. */
+  ignoreComment(
+    params: Pick<Script, "text" | "language"> & { line: number; rule: string },
+  ): Insertion | null;
   exportBundle(params: InTrace & { path: string }): { byteLength: number };
   /** Unpacks into `trace`, a new folder. */
   openBundle(params: InTrace & { path: string }): RunSummary;

@@ -136,3 +136,25 @@ export interface Diff {
 export interface NoDiff {
   unavailable: string;
 }
+
+/** The tensor that a statement gave a variable the last time it ran. Lines count from 1. */
+export interface Assignment extends Omit<TensorBrief, "name"> {
+  /** The variable as written, which ends at `endColumn` of `line`. */
+  name: string;
+  line: number;
+  endColumn: number;
+  /** Of the whole statement. */
+  firstLine: number;
+  lastLine: number;
+  value: number;
+  op: number;
+  /** An earlier turn or call gave another dtype, shape or device. */
+  varies: boolean;
+}
+
+/** Text to add to a file. Lines count from 1, and columns from 0. */
+export interface Insertion {
+  line: number;
+  column: number;
+  text: string;
+}

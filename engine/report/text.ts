@@ -1,5 +1,5 @@
 /** The report as text for a terminal. */
-import { bytesText } from "../protocol";
+import { bytesText, elementSentence, repeatsSentence, silencedSentence } from "../protocol";
 import type { Check, Coverage, Finding, Report, ReportOp, Status, TensorBrief } from "../protocol";
 import { foldedTwins, twinSentence } from "./twins";
 import { differencesOf } from "./differences";
@@ -70,10 +70,18 @@ function endingLines(report: Report): string[] {
 }
 
 function findingLines(finding: Finding, report: Report): string[] {
-  const chain = finding.chain.map((link) => `- ${placePrefix(link, report)}${link.message}`);
+  const { element, repeats, chain, consequences = [] } = finding;
+  const details = [
+    ...(element ? [elementSentence(element)] : []),
+    ...(repeats ? [repeatsSentence(repeats)] : []),
+    ...chain.map((link) => `- ${placePrefix(link, report)}${link.message}`),
+    ...(consequences.length > 0 ? ["It also explains:"] : []),
+    ...consequences.map((each) => `- ${placePrefix(each, report)}${each.message} [${each.rule}]`),
+    `Fix: ${finding.fix}`,
+  ];
   return [
     `${placePrefix(finding, report)}${finding.message} [${finding.severity}: ${finding.rule}]`,
-    ...[...chain, `Fix: ${finding.fix}`].map((line) => INDENT + line),
+    ...details.map((line) => INDENT + line),
   ];
 }
 
@@ -118,17 +126,22 @@ function gapLines({ coverage, opCount, droppedTensors }: Report): string[] {
 
 function conclusionLines(report: Report): string[] {
   const gaps = gapLines(report);
-  if (report.findings.length > 0) return gaps;
+  if (report.findings.some(({ severity }) => severity !== "note")) return gaps;
   if (report.opCount === 0) return ["No op was recorded, so nothing was checked."];
   if (!report.rulesApplied) return ["Checking did not finish.", ...gaps];
   if (report.differences.length > 0) {
+    // A note may well be the explanation, such as that both results are within rounding.
+    if (report.findings.length > 0) return gaps;
     const places = report.differences.map((at) => `- ${placePrefix(at, report)}${at.message}`);
     const rest = [...places, ...gaps].map((line) => INDENT + line);
     return ["No cause was found, but results differ.", ...rest];
   }
   const scope = report.status === "ok" ? "" : " in the ops so far";
   const rest = gaps.length > 0 ? gaps : ["Every op was checked on each lane below."];
-  return [`No problems found${scope}.`, ...rest.map((line) => INDENT + line)];
+  const notes =
+    report.findings.length > 0 ? `, only ${counted(report.findings.length, "note")}` : "";
+  const other = report.silenced ? "other " : "";
+  return [`No ${other}problems found${scope}${notes}.`, ...rest.map((line) => INDENT + line)];
 }
 
 function verdictCounts(coverage: Coverage | undefined): string {
@@ -269,6 +282,7 @@ export function renderReport(report: Report): string {
     ...report.findings.map((finding) => findingLines(finding, report)),
     twinLines(report),
     differenceLines(report),
+    report.silenced ? [silencedSentence(report.silenced, report.file)] : [],
     conclusionLines(report),
     laneLines(report),
     memoryLines(report),

@@ -1,8 +1,10 @@
 import { exportBundle } from "../bundle/export";
 import { unpackBundle } from "../bundle/open";
+import { assignmentsIn } from "../inspect/assignments/assignments";
 import { diffOp } from "../inspect/diff";
 import { opDetail, opRows } from "../inspect/ops";
 import { randomView } from "../inspect/random-view";
+import { ignoreComment } from "../inspect/source/ignore-comment";
 import { tensorDetail, tensorTile } from "../inspect/tensors";
 import type { EngineLanes } from "../lanes/engine-lanes";
 import type { Method, Params, Result } from "../protocol";
@@ -50,6 +52,8 @@ export function createHandlers(lanes: EngineLanes, runs: Runs): Handlers {
     tile: inTrace((folder, { value, window }) => tensorTile(folder, value, window)),
     diff: inTrace((folder, params) => diffOp(folder, lanes, params)),
     random: inTrace((folder) => randomView(folder.trace.random)),
+    assignments: inTrace((folder, { file, text }) => assignmentsIn(folder.trace, file, text)),
+    ignoreComment: async (params) => ignoreComment(params),
     exportBundle: inTrace((folder, { path }) => exportBundle(folder, path)),
     async openBundle({ trace, path }) {
       traces.forget(trace);

@@ -56,6 +56,15 @@ test("a finding exits with 1, and its bundle opens with the same report", async 
   expect(stdout).toMatch(/^Line 3: .*\n(.*\n)* {2}Fix: /m);
 });
 
+test("--ignore leaves a rule's finding out, and says so", async () => {
+  const ignoring = (rules: string) => ["run", overflowing, ...ON_CPU, "--ignore", rules];
+  const { code, report } = await runForReport(ignoring("underflow,overflow"));
+  expect(report.findings).toEqual([]);
+  expect(report.silenced).toEqual([{ rule: "overflow", file: "overflow.ts", line: 3 }]);
+  expect(code).toBe(0);
+  expect((await runCli(ignoring("underflow"))).code).toBe(1);
+});
+
 test("a large JSON report arrives whole through a slow pipe", async () => {
   const file = scratch.script("many.ts", IMPORT, "for (let i = 0; i < 1500; i++) torch.ones([2]);");
   const { child, result } = startCli(["run", file, "--json", "--lanes", "none"]);
@@ -106,6 +115,7 @@ test.each([
   ["an unknown flag", ["run", healthy, "--fast"], "unknown option"],
   ["a bad time limit", ["run", healthy, "--timeout", "soon"], "number of seconds"],
   ["an unknown lane", ["run", healthy, "--json", "--lanes", "abacus"], "abacus"],
+  ["an unknown rule", ["run", healthy, "--ignore", "overflw"], "overflw"],
   ["a missing file", ["run", "absent.ts", "--json"], "There is no file absent.ts"],
   ["an unknown language", ["run", scratch.script("notes.txt")], ".ts, .js or .py"],
   ["a missing Python", ["run", scratch.script("a.py"), "--python", "./absent"], "absent"],

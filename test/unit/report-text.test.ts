@@ -86,3 +86,35 @@ test("a run whose results differ does not pass for a clean one, though no rule f
   expect(text).toContain("results differ.\n  - Line 4: `mm` raises on torch:cuda");
   expect(text).not.toContain("No problems found");
 });
+
+const found = { file: "a.ts", line: 4, op: 0, rule: "overflow", message: "Too big.", chain: [] };
+
+test("a finding shows its element, its iterations and what it explains", () => {
+  const finding = {
+    ...found,
+    severity: "warning" as const,
+    fix: "Widen.",
+    element: { at: [2, 17], dtype: "float16", value: "inf", expected: "168100", inputs: ["410"] },
+    repeats: { firstIteration: 3, count: 1200 },
+    consequences: [{ rule: "nan-origin", file: "m.ts", line: 9, op: 2, message: "NaN." }],
+  };
+  expect(renderReport({ ...report, findings: [finding] })).toContain(
+    [
+      "  Element [2, 17] is inf (float16) in place of 168100, from 410.",
+      "  In 1,200 iterations, first in iteration 3 (counted from 0).",
+      "  It also explains:",
+      "  - m.ts, line 9: NaN. [nan-origin]",
+      "  Fix: Widen.",
+    ].join("\n"),
+  );
+});
+
+test("notes alone are no alarm, and a silenced finding does not pass for none", () => {
+  const note = { ...found, severity: "note" as const, fix: "None is needed." };
+  expect(renderReport({ ...report, findings: [note] })).toContain(
+    "No problems found, only 1 note.",
+  );
+  const text = renderReport({ ...report, silenced: [found, found, { ...found, file: "m.ts" }] });
+  expect(text).toContain("Silenced: overflow on line 4, overflow on line 4 of m.ts.");
+  expect(text).toContain("No other problems found.");
+});

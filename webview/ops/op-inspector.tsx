@@ -1,10 +1,11 @@
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { OpDetail, TensorRow } from "../../engine/protocol";
 import { LineLink, Link } from "../controls/buttons";
 import { Fact, Facts } from "../controls/facts";
 import { Pending } from "../controls/pending";
 import { Section } from "../controls/section";
 import { DiffView } from "../diff/diff-view";
+import { useRun } from "../run-context";
 import { TensorView } from "../tensor/tensor-view";
 import { useRequest } from "../use-request";
 import { shortOpName, tensorText } from "../wording";
@@ -21,6 +22,9 @@ export function OpInspector({ index, onSelectOp }: InspectorProps & { index: num
   if (!answer?.result) return <Pending answer={answer} />;
   return <OpSections key={answer.result.index} op={answer.result} onSelectOp={onSelectOp} />;
 }
+
+/** Each is heeded once, so that coming back to its op later does not scroll the panel. */
+const answeredFocuses = new Set<string>();
 
 interface Slot {
   label: string;
@@ -52,6 +56,14 @@ function OpSections({ op, onSelectOp }: InspectorProps & { op: OpDetail }) {
   const [chosen, setChosen] = useState<string | null>(null);
   const tensors = [...outputs, ...inputs].filter((slot) => slot.tensor);
   const shown = tensors.find((slot) => slot.label === chosen) ?? tensors.at(0);
+  const { id, focus } = useRun();
+  const [revealed, setRevealed] = useState<number>();
+  useEffect(() => {
+    if (focus?.op !== op.index || answeredFocuses.has(`${id} ${focus.serial}`)) return;
+    answeredFocuses.add(`${id} ${focus.serial}`);
+    setChosen(outputs.find(({ tensor }) => tensor?.value === focus.value)?.label ?? null);
+    setRevealed(focus.serial);
+  });
   const name = shortOpName(op.name);
   const call = op.twinOf ?? op.within;
   return (
@@ -96,7 +108,7 @@ function OpSections({ op, onSelectOp }: InspectorProps & { op: OpDetail }) {
         </Section>
       )}
       {shown?.tensor && (
-        <Section title="Tensor" detail={`${shown.label} of ${name}`}>
+        <Section title="Tensor" detail={`${shown.label} of ${name}`} revealed={revealed}>
           <TensorView
             key={shown.tensor.value}
             value={shown.tensor.value}

@@ -1,4 +1,5 @@
 import "./overview.css";
+import { silencedSentence } from "../../engine/protocol";
 import { Link } from "../controls/buttons";
 import { Callout } from "../controls/callout";
 import { Prose } from "../controls/prose";
@@ -12,9 +13,11 @@ import { uncheckedWork } from "./unchecked-work";
 /** The verdict: how the script ended, what was found, and what limited the run. */
 export function Overview({ onSelectOp }: { onSelectOp(index: number): void }) {
   const { summary, bundle } = useRun();
-  const { phase, status, findings, differences, notices, coverage, standIn } = summary;
+  const { phase, status, findings, differences, notices, coverage, standIn, silenced } = summary;
   // The script may have ended well before a cancel or a crash stopped its checks.
   const cutShort = !summary.rulesApplied || coverage.some(({ reasons }) => reasons["not replayed"]);
+  const isClean = differences.length === 0 && findings.every(({ severity }) => severity === "note");
+  const cleanTitle = silenced ? "No other problems found" : "No problems found";
   return (
     <section class="stack" aria-label="Verdict">
       <p class="run-name">
@@ -32,10 +35,11 @@ export function Overview({ onSelectOp }: { onSelectOp(index: number): void }) {
           <Chain label="Where results differ" links={differences} onSelectOp={onSelectOp} />
         </Callout>
       )}
-      {phase === "done" && status === "ok" && findings.length + differences.length === 0 && (
+      {silenced && <p class="muted">{silencedSentence(silenced, summary.file)}</p>}
+      {phase === "done" && status === "ok" && isClean && (
         <Callout
           tone={cutShort ? "stopped" : "good"}
-          title={cutShort ? "Checking did not finish" : "No problems found"}
+          title={cutShort ? "Checking did not finish" : cleanTitle}
         >
           <ul class="muted">
             {uncheckedWork(summary).map((sentence) => (

@@ -1,0 +1,105 @@
+/** Splits a script just finely enough to tell code from strings and comments. */
+import type { Language } from "../../protocol";
+
+export interface Token {
+  kind: "word" | "mark" | "string" | "comment" | "continuation";
+  text: string;
+  /** Lines count from 1, and columns from 0. */
+  line: number;
+  column: number;
+  lastLine: number;
+  /** The innermost bracket around it. A bracket is not inside its own pair. */
+  inside: Token | null;
+}
+
+type Patterns = [Token["kind"], RegExp][];
+
+const WORD = /[\p{ID_Continue}$]+/uy;
+const MARK = /=>|[=!]==|(?:\*\*|\/\/|<<|>>|[-+*/%@&|^<>=!:])=|\.\.\.|\S/uy;
+const QUOTED = /"(?:\\[^]|[^"\\\n])*"?|'(?:\\[^]|[^'\\\n])*'?/y;
+const REGULAR_EXPRESSION = /\/(?![/*])(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\[\n])+\//y;
+const BEFORE_AN_OPERAND = /^(?:return|typeof|case|[^\p{ID_Continue}$)\]}"'`]+)$/u;
+
+const PATTERNS: Record<Language, Patterns> = {
+  python: [
+    ["comment", /#.*/y],
+    ["continuation", /\\(?=\n)/y],
+    ["string", /("""|''')(?:\\[^]|[^\\])*?(?:\1|$)/y],
+    ["string", QUOTED],
+    ["word", WORD],
+    ["mark", MARK],
+  ],
+  typescript: [
+    ["comment", /\/\/.*|\/\*[^]*?(?:\*\/|$)/y],
+    ["string", QUOTED],
+    ["word", WORD],
+    ["mark", MARK],
+  ],
+};
+
+export function linesOf(text: string): string[] {
+  return text.split(/\r\n?|\n/);
+}
+
+function matchAt(pattern: RegExp, text: string, start: number): string | undefined {
+  pattern.lastIndex = start;
+  return pattern.exec(text)?.[0];
+}
+
+/** With all that it interpolates, which may hold further templates. */
+function templateAt(text: string, start: number): string {
+  const open = ["`"];
+  let at = start + 1;
+  while (at < text.length && open.length > 0) {
+    const character = text[at];
+    let length = 1;
+    if (open.at(-1) === "`") {
+      if (character === "`") open.pop();
+      if (text.startsWith("${", at)) open.push("{");
+      if (character === "\\" || text.startsWith("${", at)) length = 2;
+    } else {
+      if (character === "`" || character === "{") open.push(character);
+      if (character === "}") open.pop();
+      length = matchAt(QUOTED, text, at)?.length ?? 1;
+    }
+    at += length;
+  }
+  return text.slice(start, at);
+}
+
+function tokenAt(text: string, start: number, language: Language, previous = ";") {
+  if (language === "typescript") {
+    if (text[start] === "`") return { kind: "string", text: templateAt(text, start) } as const;
+    const mayBePattern = text[start] === "/" && BEFORE_AN_OPERAND.test(previous);
+    const pattern = mayBePattern && matchAt(REGULAR_EXPRESSION, text, start);
+    if (pattern) return { kind: "string", text: pattern } as const;
+  }
+  for (const [kind, pattern] of PATTERNS[language]) {
+    const matched = matchAt(pattern, text, start);
+    if (matched) return { kind, text: matched };
+  }
+  return { kind: "mark", text: text[start] } as const;
+}
+
+export function tokensOf(source: string, language: Language): Token[] {
+  const text = linesOf(source).join("\n");
+  const tokens: Token[] = [];
+  const brackets: Token[] = [];
+  let [line, lineStart] = [1, 0];
+  let previous: string | undefined;
+  for (let at = 0; at < text.length; at++) {
+    if (text[at] === "\n") [line, lineStart] = [line + 1, at + 1];
+    if (/\s/.test(text[at])) continue;
+    const found = tokenAt(text, at, language, previous);
+    const lastLine = line + found.text.split("\n").length - 1;
+    if (/^[)\]}]$/.test(found.text)) brackets.pop();
+    const inside = brackets.at(-1) ?? null;
+    const token = { ...found, line, column: at - lineStart, lastLine, inside };
+    tokens.push(token);
+    if (/^[([{]$/.test(found.text)) brackets.push(token);
+    if (found.kind !== "comment") previous = found.text;
+    if (lastLine > line) [line, lineStart] = [lastLine, at + found.text.lastIndexOf("\n") + 1];
+    at += found.text.length - 1;
+  }
+  return tokens;
+}
