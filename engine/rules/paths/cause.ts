@@ -34,8 +34,10 @@ function isHandWritten({ backward, scope }: Op): boolean {
   return backward ? !/\d$/.test(backward.node) : !scope?.library;
 }
 
-/** The side that spells more out by hand, or else the later one: the other is the yardstick. */
+/** The side with a custom op, or that spells more out by hand, or else the later one: the other is the yardstick. */
 export function variantSide({ steps }: Parting): number {
+  const custom = steps.map((ops) => ops.some(({ name }) => !name.startsWith("aten.")));
+  if (custom[0] !== custom[1]) return custom.indexOf(true);
   const [first, second] = steps.map((ops) => bySteps(ops.filter(isHandWritten)).length);
   if (first !== second) return first > second ? 0 : 1;
   const [written, writtenToo] = steps.map((ops) => ops.filter(isHandWritten).length);

@@ -6,7 +6,7 @@ import { distance } from "../../replay/compare";
 import type { Op, Value } from "../../trace/trace";
 import { isCompiledCall } from "../../trace/twins";
 import type { Analysis } from "../analysis";
-import { valuesReadBy, writersOf, writtenBy } from "../evidence/dataflow";
+import { shortName, valuesReadBy, writersOf, writtenBy } from "../evidence/dataflow";
 import { Float64Run } from "./float64-run";
 import { type Both, both, calculates, type Parting } from "./parting";
 import { narrowestOf, roundoffOf } from "./tolerance";
@@ -18,6 +18,10 @@ const USUAL_ROUNDOFFS = 256;
 const USUAL_SHARE = 0.05;
 /** Where a problem is ill-conditioned both sides suffer, so one is off only if this much worse. */
 const WORSE_FACTOR = 16;
+/** An error of this share of the result is never called rounding, however the other side fares. */
+const LOST_SHARE = 0.25;
+const SUMS = /^(add_?|sub_?|sum|cumsum|mean|index_add_?|scatter_add_?)$/;
+const PRODUCTS = /^((add|b|badd?b)?mm|mv|dot|convolution)$/;
 
 export interface Side {
   readonly value: Value;
@@ -73,11 +77,15 @@ function dtypesOf(ops: readonly Op[]): string[] {
   return ops.flatMap((op) => writtenBy(op).map(({ dtype }) => dtype));
 }
 
-/** A sum that cancels keeps the error of its terms, so they set the scale. */
+/** A sum that cancels keeps the error of its terms, so they set the scale. 0 for any other last step. */
 function termsOf(analysis: Analysis, steps: readonly Op[]): number {
   const last = steps.at(-1);
-  const inputs = last ? valuesReadBy(last).filter(({ dtype }) => isFloat(dtype)) : [];
-  return inputs.reduce((most, input) => Math.max(most, sizeOf(analysis.read(input))), 0);
+  const name = last ? shortName(last) : "";
+  if (!last || !(SUMS.test(name) || PRODUCTS.test(name))) return 0;
+  const sizes = valuesReadBy(last).map((input) => sizeOf(analysis.read(input)));
+  if (SUMS.test(name)) return sizes.reduce((most, size) => Math.max(most, size), 0);
+  const [left, right] = name === "convolution" ? sizes : sizes.slice(-2);
+  return left * right;
 }
 
 /** The op that enlarges the relative error most. */
@@ -114,7 +122,10 @@ function offSide(analysis: Analysis, { own, steps }: Parting, sides: Both<Side>)
   const terms = steps.filter((ops) => ops.length > 0).map((ops) => termsOf(analysis, ops));
   const scale = Math.max(sizeOf(worse.exact), terms.length > 0 ? Math.min(...terms) : 0);
   const suffered = (better.error / roundoffOf(better.dtype)) * roundoffOf(worse.dtype);
-  const allowed = Math.max(usualShare(worse.dtype) * scale, WORSE_FACTOR * suffered);
+  const allowed = Math.max(
+    usualShare(worse.dtype) * scale,
+    Math.min(WORSE_FACTOR * suffered, LOST_SHARE * scale),
+  );
   const isDiscrete = !isFloat(worse.value.dtype);
   if (worse.error <= (isDiscrete ? 0 : allowed) && worse.error < Infinity) return null;
   return { kind: "off", side, op: worstStep(analysis, own[side], worse) };

@@ -78,6 +78,15 @@ with torch.autocast("cpu", dtype=torch.bfloat16):
     mixed = linear(x).float()  # expect note: path-divergence "within rounding" "autocast" "bfloat16"
 print(torch.allclose(mixed, linear(x)))
 
+
+def root_mean_square_norm(t):
+    squares = t * t  # expect: overflow "further off than rounding explains"
+    return t * torch.rsqrt(squares.mean(-1, keepdim=True))
+
+
+large = (x * 300).half()
+print(torch.allclose(root_mean_square_norm(large).float(), root_mean_square_norm(large.float())))
+
 dropout = nn.Sequential(nn.Linear(8, 8), nn.Dropout(0.5))
 once = dropout(x)  # expect error: path-divergence "Dropout is on" "eval()"
 torch.testing.assert_close(once, dropout(x))
