@@ -85,18 +85,22 @@ function enteredFinding(
   const { trace } = analysis;
   const tensor = analysis.read(value);
   const numbers = tensor && numbersOf(tensor);
-  const at = numbers && coordinatesOf(value.shape, numbers.findIndex(Number.isNaN));
-  const count = numbers?.filter(Number.isNaN).length ?? 0;
+  const isNan = Boolean(spread.carried.get(op)?.nan);
+  const isEntered = (number: number) => (isNan ? Number.isNaN(number) : !Number.isFinite(number));
+  const position = numbers?.findIndex(isEntered) ?? -1;
+  const bad = isNan ? "NaN" : roundedText(numbers?.[position] ?? Infinity);
+  const at = numbers && coordinatesOf(value.shape, position);
+  const count = numbers?.filter(isEntered).length ?? 0;
   const where = at ? atText(at) + shareText(count, numbers.length) : "";
   const name = trace.storages.nameOf(value);
-  const cause = `${name ? `\`${name}\`` : "A tensor"} comes with NaN${where}`;
+  const cause = `${name ? `\`${name}\`` : "A tensor"} comes with ${bad}${where}`;
   const consequence = consequenceText(trace, symptom, op);
   const message = leak
     ? `NaN gets past its mask. ${cause} on ${lineText(op.site, leak.site)}, and ${opText(trace, leak)} keeps it, since 0 times NaN is NaN. ${consequence}`
-    : `NaN enters here. ${cause}, which no recorded arithmetic made. ${consequence}`;
+    : `${isNan ? "NaN" : "An infinity"} enters here. ${cause}, which no recorded arithmetic made. ${consequence}`;
   const fix = leak
     ? "Replace the NaN before any arithmetic on it, with `nan_to_num`, and then apply the mask."
-    : "Drop or fill the missing values where they enter, with an `isnan` mask or `nan_to_num`.";
+    : "Drop or fill these values where they enter, with an `isfinite` mask or `nan_to_num`.";
   return {
     rule: "nan-origin",
     severity: severityOf(symptom),
@@ -104,7 +108,7 @@ function enteredFinding(
     message,
     fix: inLanguageOf(trace, fix),
     chain: chainTo(trace, symptom, cause),
-    element: at && !leak ? { at, dtype: value.dtype, value: "NaN" } : undefined,
+    element: at && !leak ? { at, dtype: value.dtype, value: bad } : undefined,
     repeats: repeatsOf(trace, [leak ?? op]),
     spoils: aftermathOf(analysis, [...spread.reach.keys(), ...symptom.path]),
   };

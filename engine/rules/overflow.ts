@@ -108,5 +108,12 @@ function refusedConstant(trace: Trace): Suspicion[] {
 export const overflow: Rule = async (analysis) => {
   const { trace } = analysis;
   const faults = (await faultsIn(analysis)).filter(({ birth }) => birth.kind === "overflow");
-  return [...faults.map((fault) => findingOf(trace, fault)), ...refusedConstant(trace)];
+  // Large values overflow in several places at once. Those that spoil the same result are one fault.
+  const findings = faults.map((fault, i) => {
+    const joined = faults
+      .slice(0, i)
+      .filter(({ spoils }) => fault.carriers.some((op) => spoils.has(op)));
+    return { ...findingOf(trace, fault), follows: joined.map(({ birth }) => birth.op) };
+  });
+  return [...findings, ...refusedConstant(trace)];
 };

@@ -9,7 +9,7 @@ import { type Harm, harmOf } from "./evidence/harm";
 import { bySteps, repeatsOf } from "./evidence/loops";
 import { lineText } from "./evidence/places";
 import { blame, chainOf, opText, outcomeText, severityOf } from "./evidence/wording";
-import { baseName } from "./non-finite/contents";
+import { baseName, largestIn } from "./non-finite/contents";
 import { type Fault, faultsIn } from "./non-finite/faults";
 import {
   decays,
@@ -29,7 +29,12 @@ const MOST_SHARE = 0.5;
 const LEAST_GAP = 0.25;
 /** The far tail of an exponential is meant to vanish, unless it comes back as this much. */
 const VISIBLE = 1e-4;
+/** Of the largest gradient that the same op kept. */
+const LEAST_GRADIENT = 0.01;
 const MOST_QUESTIONS = 6;
+/** A partial loss is followed only so far, or every step of a float16 training run would be run again. */
+const NEARBY_OPS = 300;
+const FINDS_ZEROS = /^(eq|ne|gt|le|count_nonzero|nonzero)$/;
 /**
  * A softmax always keeps its largest element. An optimiser's squared gradients are backed by its
  * epsilon, and where that fails too an infinity follows.
@@ -119,16 +124,19 @@ function newZeroShare(op: Op): number {
 }
 
 async function harmOfFlush(analysis: Analysis, flush: Flush): Promise<Harm | null> {
-  const isTail = decays(flush.op) && flush.share < 1;
+  const { op: origin, result, exact, share, total } = flush;
+  // Gradients are summed and never blown up again, so small ones beside large ones are no loss.
+  if (origin.backward && Math.abs(exact ?? 0) < LEAST_GRADIENT * largestIn(result)) return null;
+  const isTail = decays(origin) && (share < 1 || total === 1);
   const matters = ({ gap, worst, nonFinite }: Effect) => {
     const apart = Math.abs(Number(worst.faulty) - Number(worst.mended));
     return nonFinite === 0 && gap > LEAST_GAP && (!isTail || apart > VISIBLE);
   };
   // Counting the zeros of a tensor that keeps most of its elements shows no harm.
-  const isMostlyKept = isTail || flush.share < MOST_SHARE;
+  const isMostlyKept = isTail || share < MOST_SHARE;
   const stopsAt = (op: Op) =>
-    isMostlyKept && /^(eq|ne|gt|le|count_nonzero|nonzero)$/.test(baseName(op));
-  const harm = await harmOf(analysis, [flush.op], { matters, stopsAt });
+    isMostlyKept && (FINDS_ZEROS.test(baseName(op)) || op.index > origin.index + NEARBY_OPS);
+  const harm = await harmOf(analysis, [origin], { matters, stopsAt });
   return harm && (harm.isSeen || !isMostlyKept) ? harm : null;
 }
 

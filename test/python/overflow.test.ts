@@ -26,7 +26,8 @@ test("gives the element, also when the infinity turns into a clean zero", async 
     script("x = torch.tensor([2.0, 410.0]).half()", "energy = x * x", "print(x / energy * 400)"),
   );
   expect(findings).toMatchObject([{ rule: "overflow", line: 3 }]);
-  expect(findings[0].message).toContain("168,100 at [1], beyond float16's 65,504");
+  expect(findings[0].message).toContain("168,100 from 410 and 410 at [1]");
+  expect(findings[0].message).toContain("beyond float16's 65,504");
 });
 
 test("gives one finding for a loop", async () => {

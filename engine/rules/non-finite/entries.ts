@@ -1,4 +1,4 @@
-/** NaN that no arithmetic made: it came in with the data, or the script wrote it. */
+/** Bad values that no arithmetic made: they came in with the data, or the script wrote a NaN. */
 import { nonFiniteInRegion } from "../../trace/non-finite";
 import type { Op, Value, Version } from "../../trace/trace";
 import type { Analysis } from "../analysis";
@@ -6,13 +6,14 @@ import { isView, valuesReadBy, writtenBy } from "../evidence/dataflow";
 import { bySteps } from "../evidence/loops";
 import {
   baseName,
+  isBad,
   mixesElements,
   nonFiniteArgumentsOf,
   nonFiniteIn,
   nonFiniteWrittenBy,
 } from "./contents";
-import { type Source, type Spread, spreadOf } from "./spread";
-import { servesAsMask, type Symptom, symptomOf, testsFiniteness } from "./symptoms";
+import { overlap, type Source, type Spread, spreadOf } from "./spread";
+import { poisons, servesAsMask, type Symptom, symptomOf, testsFiniteness } from "./symptoms";
 
 const TRIES_PER_STEP = 16;
 
@@ -26,24 +27,26 @@ export interface Entry {
 }
 
 function sourcesIn(analysis: Analysis): Map<Op, Source & { value: Value }> {
-  const made = { nan: true, infinity: false };
   const sources = new Map<Op, Source & { value: Value }>();
   const readersOf = new Map<Version, Op[]>();
   for (const op of analysis.ops) {
     if (nonFiniteArgumentsOf(op).nan && nonFiniteWrittenBy(op).nan) {
-      sources.set(op, { op, made, value: writtenBy(op)[0] });
+      sources.set(op, { op, made: { nan: true, infinity: false }, value: writtenBy(op)[0] });
     }
     for (const value of valuesReadBy(op)) {
       const { version } = value;
-      if (!version || version.op || version.resaved || !nonFiniteInRegion(version).nan) continue;
-      if (!nonFiniteIn(analysis, value).nan) continue;
+      if (!version || version.op || version.resaved || !isBad(nonFiniteInRegion(version))) continue;
+      const { nan, infinity } = nonFiniteIn(analysis, value);
+      if (!nan && !infinity) continue;
+      const made = { nan, infinity: !nan };
+      const source = { op, made, value, mayBeMask: true };
       const readers = readersOf.get(version) ?? [];
-      if (!readersOf.has(version)) sources.set(op, { op, made, value, readers });
+      if (!readersOf.has(version)) sources.set(op, { ...source, readers });
       readersOf.set(version, readers);
       if (isView(op)) continue;
       // Where the first op to see the data computes on it, that op stands for the entry.
       const isFirst = sources.get(op)?.readers === readers;
-      if (isFirst && nonFiniteWrittenBy(op).nan) sources.set(op, { op, made, value });
+      if (isFirst && isBad(overlap(nonFiniteWrittenBy(op), made))) sources.set(op, source);
       else if (!isFirst) readers.push(op);
     }
   }
@@ -56,11 +59,29 @@ function spoilsOthers({ path, carrier, outcome }: Symptom): boolean {
   return outcome.fatal || carriers.some((op) => op.backward || mixesElements(op));
 }
 
+/** An infinity in the data may be a mask or a distance. Then only a total that takes it in is wrong. */
+function spoilsTotal(spread: Spread, symptom: Symptom): boolean {
+  const isTotal = (op: Op) => /mm$|^(mean|std|var)|conv|norm|loss/.test(baseName(op));
+  const isTakenIn = [...spread.reach].some(([op, from]) => {
+    const isStillInfinite = from !== null && !spread.carried.get(from)?.nan;
+    return isStillInfinite && isTotal(op) && op.index <= symptom.carrier.index;
+  });
+  return isTakenIn && poisons(symptom);
+}
+
+function isHarm(spread: Spread, symptom: Symptom): boolean {
+  if (!spread.carried.get(spread.origin)?.nan) return spoilsTotal(spread, symptom);
+  // A script that skips NaN elsewhere tests for it on purpose.
+  const isKnown = [...spread.ends.keys()].some((end) => baseName(end).startsWith("nan"));
+  return spoilsOthers(symptom) && !(isKnown && symptom.how !== "held" && !symptom.outcome.fatal);
+}
+
 function leakOf(analysis: Analysis, spread: Spread, { path }: Symptom): Op | undefined {
   const ends = [...spread.ends.keys()];
   const masks = ends.filter((end) => testsFiniteness(end) && servesAsMask(analysis, end));
   const masked = analysis.flow.downstream(masks);
   const byProduct = path.find((op) => baseName(op) === "mul" && masked.has(op));
+  if (!spread.carried.get(spread.origin)?.nan) return undefined;
   return byProduct ?? (masks.length > 0 ? path.find((op) => op.backward) : undefined);
 }
 
@@ -70,7 +91,7 @@ export function harmfulEntries(analysis: Analysis): Entry[] {
     for (const op of step.slice(0, TRIES_PER_STEP)) {
       const source = sources.get(op) as Source & { value: Value };
       const spread = spreadOf(analysis, source);
-      const symptom = symptomOf(analysis, spread, spoilsOthers);
+      const symptom = symptomOf(analysis, spread, (each) => isHarm(spread, each));
       if (!symptom) continue;
       return { op, value: source.value, spread, symptom, leak: leakOf(analysis, spread, symptom) };
     }

@@ -118,12 +118,16 @@ function withZerosMended(recorded: HostTensor, exact: HostTensor, floor: number)
 async function isMendedBy(analysis: Analysis, ops: readonly Op[], birth: Birth): Promise<boolean> {
   const run = new OwnRun(analysis.regionBytes, true);
   for (const op of ops) {
-    const exact = await resultsIn(analysis, run, op);
-    const mended = op.results.map((result, slot) => {
-      const [recorded, wanted] = [analysis.read(result), exact?.[slot]];
-      if (!recorded || !wanted || !isFloat(result.dtype)) return null;
-      return withZerosMended(recorded, wanted, floorOf(op, result.dtype));
-    });
+    const exact = op === ops[0] ? null : await resultsIn(analysis, run, op);
+    const mended: Aligned = [];
+    for (const [slot, result] of op.results.entries()) {
+      const recorded = analysis.read(result);
+      // The first op has its recorded inputs, so PyTorch can stand in where the engine lacks it.
+      const wanted = op === ops[0] ? await analysis.reference(op, result) : exact?.[slot];
+      const { dtype } = result;
+      const isKnown = recorded && wanted && isFloat(dtype);
+      mended.push(isKnown ? withZerosMended(recorded, wanted, floorOf(op, dtype)) : null);
+    }
     run.store(op, mended, false);
   }
   const { op, result, at } = birth;

@@ -5,14 +5,14 @@ import { writtenBy } from "../evidence/dataflow";
 import { stepKey } from "../evidence/loops";
 import { largestIn } from "./contents";
 
-const LEAST_TURNS = 3;
+const LEAST_TURNS = 2;
 const LEAST_FACTOR = 100;
 
 export interface Growth {
   readonly from: number;
   readonly to: number;
   readonly turns: number;
-  /** The latest in-place write of a gradient's consumer, where the loop trains something. */
+  /** The latest op that used a gradient, where the loop trains something. */
   readonly update: Op | undefined;
 }
 
@@ -26,7 +26,7 @@ export function growthBefore(analysis: Analysis, op: Op): Growth | null {
   const sizes = results.filter((result) => String(result.shape) === shape).map(largestIn);
   if (sizes.length < LEAST_TURNS) return null;
   const [from, before, to] = [sizes[0], ...sizes.slice(-2)];
-  if (!(from > 0 && to > LEAST_FACTOR * from && before > from)) return null;
+  if (!(from > 0 && to > LEAST_FACTOR * from && before >= from)) return null;
   const backward = earlier.filter((each) => each.backward && each.index > turns[0].index);
   const update = backward
     .flatMap((each) => analysis.flow.consumersOf(each))

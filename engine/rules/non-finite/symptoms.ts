@@ -137,3 +137,13 @@ export function symptomOf(
   }
   return best;
 }
+
+/** An infinity that is the right answer does harm only as a NaN, a gradient, a loss or a failure. */
+export function poisons({ kind, outcome, path, carrier }: Symptom): boolean {
+  if (kind.nan || outcome.fatal) return true;
+  return path.slice(0, path.indexOf(carrier) + 1).some((op) => {
+    const isCost = Boolean(op.results.at(0)?.version?.statistics?.positiveInfinityCount);
+    const name = baseName(op);
+    return op.backward || /^mean$|loss|^kl_div$/.test(name) || (name === "sum" && isCost);
+  });
+}

@@ -41,6 +41,9 @@ angle.acos().sum().backward()  # expect: nan-origin "derivative of `acos`"
 features = torch.from_numpy(np.array([[1.0, np.nan]], "float32"))  # expect: nan-origin "enters"
 print(F.linear(features, table))
 
+levels = torch.from_numpy(np.array([-np.inf, 1.0]))  # expect: nan-origin "comes with -inf"
+print(levels - levels.mean())
+
 labels = torch.tensor([1.0, float("nan")])
 known = ~labels.isnan()
 errors = (torch.zeros(2) - labels) ** 2

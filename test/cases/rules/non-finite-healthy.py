@@ -57,3 +57,19 @@ for _ in range(3):
     if not w.grad.isfinite().all():
         scale /= 2
 print(scale, F.mse_loss(w, torch.zeros(4).half()).item())
+
+# Two masks add up to -inf, which the softmax treats as it does one.
+least = torch.full((3, 3), torch.finfo(torch.float16).min).half().triu(1)
+masked = least + least
+print(masked, masked.softmax(-1))
+print(readings.nanmean(), readings[None].sum(1).isnan().sum(), torch.tensor(-500.0).exp())
+
+# GradScaler skips several steps in a row, in which later backward ops turn the infinities into NaN.
+optimizer = torch.optim.SGD([q], lr=0.01)
+scaler = torch.amp.GradScaler("cpu", init_scale=2.0**24)
+for _ in range(5):
+    optimizer.zero_grad()
+    scaler.scale(F.cross_entropy(q.half(), torch.arange(3)).float()).backward()
+    scaler.step(optimizer)
+    scaler.update()
+assert scaler.get_scale() == 2.0**19

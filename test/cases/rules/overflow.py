@@ -30,6 +30,12 @@ grown = x.exp()  # expect: overflow "x.grad"
 torch.where(x < 20, grown.log1p(), x).sum().backward()
 print(x.grad)
 
+# Two overflows that spoil one result are one finding.
+spread = torch.tensor([200.0])
+variance = spread.exp()  # expect: overflow "`pow`"
+sample = (spread / 4).exp() ** 2
+print(variance + sample)
+
 w = torch.ones(1, requires_grad=True)
 for step in range(16):
     loss = F.mse_loss(w * 10, torch.zeros(1))  # expect: overflow "diverges" "learning rate"
