@@ -93,7 +93,10 @@ export const intOverflow: Rule = async (analysis) => {
     for (const op of triesOf(step)) {
       const wrap = modular.has(op) ? null : await wrapIn(analysis, op);
       // One line may cast to two dtypes, the second time to undo the first.
-      if (wrap && wrap.dtype === (wraps.at(0) ?? wrap).dtype) wraps.push(wrap);
+      if (!wrap || wrap.dtype !== (wraps.at(0) ?? wrap).dtype) continue;
+      wraps.push(wrap);
+      // A hash shows itself at its first turn, so the others need not be read.
+      if (wraps.length === 1 && (await intentOf(analysis, wraps)).intent === "meant") break;
     }
     if (wraps.length === 0) continue;
     const { intent, carriers } = await intentOf(analysis, wraps);

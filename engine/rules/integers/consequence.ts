@@ -13,6 +13,8 @@ const TAKES_INDICES =
 const ABOUT_INDICES = /out of (bounds|range)|negative|smaller than/i;
 /** A smaller change to a float, relative to the largest in its tensor, is like rounding. */
 const LEAST_GAP = 1e-4;
+/** Of a loop, only this many first and last faulty turns are mended. */
+const TURNS_AT_EACH_END = 8;
 
 /** Whether the op may drop the wrong elements, so that dataflow alone proves nothing past it. */
 function mayDrop(op: Op): boolean {
@@ -53,7 +55,9 @@ export function harmOfMending(
   analysis: Analysis,
   mended: ReadonlyMap<Op, HostTensor>,
 ): Promise<Harm | null> {
-  return harmOf(analysis, [...mended.keys()], {
+  const turns = [...mended.keys()];
+  const ends = [...turns.slice(0, TURNS_AT_EACH_END), ...turns.slice(-TURNS_AT_EACH_END)];
+  return harmOf(analysis, ends, {
     matters: ({ changed, gap }) => changed > 0 || gap > LEAST_GAP,
     mend: (op) => [mended.get(op) ?? null],
   });
