@@ -47,8 +47,12 @@ export function failedAnAssertion(trace: Trace): boolean {
 export function endedAt(trace: Trace, site: Site, op: Op | null): boolean {
   const failure = failureOf(trace);
   if (!failure || trace.ops.at(-1)?.raised) return false;
-  if (op && op === trace.ops.at(-1) && failedAnAssertion(trace)) return true;
-  return framesOf(site).includes(lineKey(failure));
+  const isAtFailure = (place: Site) => framesOf(place).includes(lineKey(failure));
+  if (isAtFailure(site)) return true;
+  // `assert_close` leaves no op, so it may have failed after the last one.
+  const compared = trace.comparisons.at(-1);
+  if (compared && !compared.passed && isAtFailure(compared.site)) return false;
+  return op !== null && op === trace.ops.at(-1) && failedAnAssertion(trace);
 }
 
 /** The op that last changed the numbers, looking through moves between devices. */

@@ -111,6 +111,6 @@ export class Outcomes {
     if (endedAt(this.trace, op.site, op)) return true;
     const lines = (failure.line ?? -1) - (op.site.line ?? 0);
     const isNear = failure.file === op.site.file && lines >= 0 && lines <= LINES_TO_RAISE;
-    return op === lastTest && isNear && /Assert|ValueError|RuntimeError|^Error/.test(failure.type);
+    return op === lastTest && isNear && /^(Value|Runtime|FloatingPoint)?Error$/.test(failure.type);
   }
 }
