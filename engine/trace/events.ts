@@ -87,6 +87,8 @@ const generator = v.object({
   library: v.optional(v.picklist(["python", "numpy", "threefry"])),
 });
 
+const namedValues = v.array(v.object({ name: v.string(), value: count }));
+
 const errorSize = v.object({ absolute: jsonNumber, ulps: jsonNumber });
 
 const event = <const T extends string, const E extends v.ObjectEntries>(t: T, entries: E) =>
@@ -250,6 +252,16 @@ const frontEndEvents = [
 
   /** The bytes of a version's region, computed again after they were dropped. */
   event("restored", { version: count, bytes: blob }),
+
+  /** The function, operator or layer whose error ends the script, be it before any op. */
+  event("failedCall", {
+    site: count,
+    function: v.string(),
+    /** By their parameters' names or, for a function written in C, as the script wrote them. */
+    arguments: namedValues,
+    /** The running modules' tensors that are neither parameters nor buffers. */
+    attributes: namedValues,
+  }),
 
   /** The exception or syntax error that ends the script. */
   event("exception", {

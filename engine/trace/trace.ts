@@ -110,6 +110,7 @@ export class Trace {
   readonly observations: Observation[] = [];
   readonly findings: Finding[] = [];
   readonly silenced: Finding[] = [];
+  failedCall: (Omit<EventOf<"failedCall">, "site"> & { site: Site }) | null = null;
   exception: EventOf<"exception"> | null = null;
   /** The type of device that a stand-in took the place of. */
   standIn: string | null = null;
@@ -221,6 +222,9 @@ export class Trace {
         return;
       case "standIn":
         this.standIn = event.device;
+        return;
+      case "failedCall":
+        this.failedCall = { ...event, site: lookUp(this.sites, event.site, "site") };
         return;
       case "exception":
         this.exception = event;

@@ -22,6 +22,7 @@ from ..settings import Settings
 from ..user_code import UserCode
 from .comparisons import record_comparisons
 from .environment import Environment
+from .failed_call import record_failed_call
 from .keeper import Keeper
 from .mode import record_all_threads
 from .modules import Modules
@@ -55,6 +56,10 @@ def install(
     watch_for_outside_writes(recorder, storages)
     sites = Sites(log, user_code, modules)
     record_all_threads(recorder, sites)
+    # It comes first, so that the tensors which it brings into the trace are named too.
+    listeners.insert(
+        0, lambda _, error: recorder.attempt(record_failed_call, recorder, sites, user_code, error)
+    )
     record_comparisons(recorder, sites, user_code)
     record_observations(recorder, sites, user_code)
     history = History(log, user_code, recorder, sites, foreign)

@@ -184,10 +184,13 @@ class Recorder:
         self._log.write("comparison", site=site, actual=actual, expected=expected, passed=passed)
 
     def observe(self, site: int, tensor: Tensor, how: str) -> None:
+        self._log.write("observed", site=site, value=self.value_of(site, tensor), how=how)
+
+    def value_of(self, site: int, tensor: Tensor) -> int:
+        """For a tensor that no op is reading."""
         call = Call(self._op_count, facts_of(torch.ops.aten.equal.default), site, [tensor])
         with torch._C.DisableTorchFunction():
-            value = self._values.of_input(tensor, call)
-        self._log.write("observed", site=site, value=value, how=how)
+            return self._values.of_input(tensor, call)
 
     def _writes_unseen(self, call: Call) -> bool:
         """A tensor that cannot be read may share its memory with any that can."""
