@@ -5,11 +5,10 @@ import { wroteNonFinite } from "../../trace/non-finite";
 import type { Op } from "../../trace/trace";
 import type { Analysis } from "../analysis";
 import { writersOf } from "../evidence/dataflow";
-import { bySteps } from "../evidence/loops";
 import { atText, opText, shareText } from "../evidence/wording";
 import { harmAgainst, isErrorMeasure, opsAfter, VISIBLE_GAP } from "./consequence";
 import { type Form, formOf, formulaOf, nudged } from "./formula";
-import { type Loss, lossesAmong, positionOfLargest } from "./loss";
+import { byRoles, type Loss, lossesAmong, positionOfLargest } from "./loss";
 import {
   baseName,
   isJudged,
@@ -32,7 +31,7 @@ const GAIN = 30;
 /** A difference that moves by this share of itself when its data move by one bit is a residual. */
 const UNSETTLED = 0.25;
 
-const DIFFERENCES = /^(sub|rsub|add|log)$/;
+const DIFFERENCES = /^(sub|rsub|add|log|addmm|baddbmm)$/;
 const MAGNIFIES = /^(div|sqrt|rsqrt|log|reciprocal)$/;
 
 const FIXES: Record<Form, (wider: string) => string> = {
@@ -131,7 +130,7 @@ async function examine(analysis: Analysis, op: Op): Promise<Loss | null> {
 /** A difference that starts large and shrinks as a loop goes on is an iteration converging. */
 function convergingIn(analysis: Analysis, suspects: ReadonlySet<Op>): Set<Op> {
   const differences = analysis.ops.filter((op) => !op.backward && DIFFERENCES.test(baseName(op)));
-  const converging = bySteps(differences).filter((step) => {
+  const converging = byRoles(differences).filter((step) => {
     if (step.length < 3 || !step.some((op) => suspects.has(op))) return false;
     if (formOf(analysis, step[0]) === "squares") return false;
     const [first, last] = [step[0], step[step.length - 1]].map(
@@ -143,7 +142,8 @@ function convergingIn(analysis: Analysis, suspects: ReadonlySet<Op>): Set<Op> {
 }
 
 export function cancellations(analysis: Analysis): Promise<Loss[]> {
-  const cancelling = analysis.ops.filter(mayCancel);
+  const isLayer = (op: Op) => baseName(op).endsWith("mm") && formOf(analysis, op) !== "squares";
+  const cancelling = analysis.ops.filter((op) => mayCancel(op) && !isLayer(op));
   const converging = convergingIn(analysis, new Set(cancelling));
   const suspects = cancelling.filter((op) => !converging.has(op) && !isErrorMeasure(analysis, op));
   return lossesAmong(suspects, (op) => examine(analysis, op));

@@ -30,10 +30,12 @@ function productsIn(analysis: Analysis, op: Op, depth = 4): Op[] {
 
 export function formOf(analysis: Analysis, op: Op): Form {
   if (baseName(op) === "log") return "log";
-  const sources = op.inputs.flatMap((input) => writersOf(input).slice(0, 1));
+  const terms = baseName(op).endsWith("mm") ? op.inputs.slice(0, 1) : op.inputs;
+  const sources = terms.flatMap((input) => writersOf(input).slice(0, 1));
   const name = op.inputs.length === 1 && sources.length === 1 ? baseName(sources[0]) : "";
   if (name === "exp" || name === "cos") return name;
   const sides = sources.map((each) => productsIn(analysis, each));
+  if (baseName(op).endsWith("mm")) sides.push([op]);
   const isExpanded = sides.length === 2 && sides.every((products) => products.length > 0);
   const hasSquare = sides.flat().some((each) => !baseName(each).endsWith("mm") && isSquare(each));
   return isExpanded && hasSquare ? "squares" : "other";

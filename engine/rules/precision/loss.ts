@@ -6,7 +6,7 @@ import type { Op, Value } from "../../trace/trace";
 import type { Analysis, Suspicion } from "../analysis";
 import type { Harm } from "../evidence/harm";
 import type { Arrival } from "../evidence/outcomes";
-import { bySteps, repeatsOf } from "../evidence/loops";
+import { repeatsOf, stepKey } from "../evidence/loops";
 import { blame, chainOf, outcomeText, severityOf } from "../evidence/wording";
 import { opsAfter } from "./consequence";
 
@@ -49,13 +49,25 @@ export function suspicionOf(analysis: Analysis, rule: RuleName, loss: Loss): Sus
   };
 }
 
-/** One loss at most for each step of the script, from its first, middle and last suspects. */
+/** A line may hold several ops of one name, as `f(x + h) - f(x - h)` does. Their operands differ. */
+export function byRoles(ops: readonly Op[]): Op[][] {
+  const roles = new Map<string, Op[]>();
+  for (const op of ops) {
+    const role = `${stepKey(op)} ${op.inputs.map(({ version }) => version?.op?.name)}`;
+    const known = roles.get(role);
+    if (known) known.push(op);
+    else roles.set(role, [op]);
+  }
+  return [...roles.values()];
+}
+
+/** One loss at most for each role, from its first, middle and last suspects. */
 export async function lossesAmong(
   suspects: readonly Op[],
   examine: (op: Op) => Promise<Loss | null>,
 ): Promise<Loss[]> {
   const losses: Loss[] = [];
-  for (const step of bySteps(suspects)) {
+  for (const step of byRoles(suspects)) {
     for (const op of new Set([step[0], step[step.length >> 1], step[step.length - 1]])) {
       const loss = await examine(op);
       if (!loss) continue;

@@ -78,7 +78,9 @@ export async function mergingIn(
   return { result, recorded, exact, distinct, distinctLeft };
 }
 
-function isMerged({ distinct, distinctLeft }: Merging): boolean {
+function isMerged({ result, exact, distinct, distinctLeft }: Merging): boolean {
+  const arePositions = exact.every(Number.isInteger) && isOrdered(exact, result.shape);
+  if (arePositions) return distinctLeft < distinct;
   return distinctLeft <= (1 - MERGED_SHARE) * distinct;
 }
 

@@ -99,11 +99,15 @@ async function examine(analysis: Analysis, whole: Turn[][]): Promise<Loss | null
   const [start, recorded] = [first.before, last.after].map(
     (value) => numbersOf(analysis.read(value)) as Float64Array,
   );
-  const position = positionOfLargest(exact.length, (i) => Math.abs(exact[i] - recorded[i]));
+  const position = positionOfLargest(exact.length, (i) =>
+    verdict === "sum"
+      ? Math.abs(exact[i] - recorded[i])
+      : Math.abs(exact[i] - start[i]) - Math.abs(recorded[i] - start[i]),
+  );
   const [from, to, due] = [start, recorded, exact].map((each) => fullText(each[position]));
   const where = atText(coordinatesOf(last.after.shape, position));
   const op = first.before.version?.op as Op;
-  const count = roundedText(turns.length + 1);
+  const count = roundedText(turns.length);
   const went =
     from === to
       ? `left the value${where} at ${to}`
@@ -115,7 +119,7 @@ async function examine(analysis: Analysis, whole: Turn[][]): Promise<Loss | null
   return {
     op,
     title: verdict === "sum" ? `A long sum in ${dtype}` : `Updates round away in ${dtype}`,
-    account: `${count} turns of ${opText(analysis.trace, op)} ${went}, where float64 reaches ${due}: ${cause}`,
+    account: `In ${count} turns after its first, ${opText(analysis.trace, op)} ${went}, where float64 reaches ${due}: ${cause}`,
     fix:
       verdict === "sum"
         ? `Keep the running total in ${widerThan(dtype)}, or a count as an integer.`

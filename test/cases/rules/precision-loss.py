@@ -25,6 +25,12 @@ norms = places.pow(2).sum(1)
 squared = norms[:, None] + norms[None] - 2 * places @ places.T  # expect: precision-loss
 print(squared.argmin(1))
 
+fused = torch.addmm(norms[:, None] + norms, places, places.T, alpha=-2)  # expect: precision-loss
+print(fused)
+
+for point in points[:3]:
+    print(((point + 1e-7).exp() - (point - 1e-7).exp()) / 2e-7)  # expect: precision-loss
+
 # Merged values
 ids = torch.tensor([123_456_789, 987_654_321])
 packed = ids.float()  # expect: precision-loss "987,654,336"
