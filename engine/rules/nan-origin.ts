@@ -93,14 +93,19 @@ function enteredFinding(
   const count = numbers?.filter(isEntered).length ?? 0;
   const where = at ? atText(at) + shareText(count, numbers.length) : "";
   const name = trace.storages.nameOf(value);
-  const cause = `${name ? `\`${name}\`` : "A tensor"} comes with ${bad}${where}`;
+  const subject = name ? `\`${name}\`` : "A tensor";
+  const isWritten = value.version?.op === op;
+  const cause = `${isWritten ? `${opText(trace, op)} writes` : `${subject} comes with`} ${bad}${where}`;
   const consequence = consequenceText(trace, symptom, op);
   const message = leak
     ? `NaN gets past its mask. ${cause} on ${lineText(op.site, leak.site)}, and ${opText(trace, leak)} keeps it, since 0 times NaN is NaN. ${consequence}`
-    : `${isNan ? "NaN" : "An infinity"} enters here. ${cause}, which no recorded arithmetic made. ${consequence}`;
+    : `${isNan ? "NaN" : "An infinity"} enters here. ${cause}. ${consequence}`;
+  const maskHint = isNan
+    ? ""
+    : " If it is a mask, keep the masked elements out of the total or loss.";
   const fix = leak
     ? "Replace the NaN before any arithmetic on it, with `nan_to_num`, and then apply the mask."
-    : "Drop or fill these values where they enter, with an `isfinite` mask or `nan_to_num`.";
+    : `Drop or fill these values where they enter, with an \`isfinite\` mask or \`nan_to_num\`.${maskHint}`;
   return {
     rule: "nan-origin",
     severity: severityOf(symptom),

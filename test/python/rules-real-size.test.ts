@@ -6,13 +6,13 @@ const scratch = scratchFolder();
 const run = caseRunner();
 const budgetBytes = 2 ** 19;
 
-function python(rows: number, first: number, steps: number): string {
+function python(rows: number, first: number, steps: number, ending = "; h = h.clone()"): string {
   return scratch.script(
     "late.py",
     "import torch",
     `for step in range(${steps}):`,
     `    h = torch.full((${rows}, 64), 2.0, dtype=torch.float16)`,
-    `    h[2, 17] = 410 if step == ${first} else 2`,
+    `    h[2, 17] = 410 if step == ${first} else 2${ending}`,
     "    energy = h.pow(2)",
     "    scale = energy.mean(-1, keepdim=True).rsqrt()",
     "    out = h * scale",
@@ -57,4 +57,12 @@ test.each([
   ]);
   expect(new Set(findings[0].chain.map(({ line }) => line))).toEqual(new Set([5, 6, 7, 8]));
   expect(findings[0].message).toContain("`rsqrt` on line 6 turned that into 0");
+});
+
+test("finds a hidden overflow whose operand was too large to keep, and claims no figure", async () => {
+  const file = python(320, 44, 52, "");
+  const { findings } = await run(file, { budgetBytes, lanes: ["reference"] });
+  expect(findings).toMatchObject([{ rule: "overflow", line: 5 }]);
+  expect(findings[0].element).toEqual({ at: [2, 17], dtype: "float16", value: "inf" });
+  expect(findings[0].message).not.toContain("in place of");
 });

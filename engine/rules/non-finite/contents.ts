@@ -27,6 +27,15 @@ export function mixesElements(op: Op): boolean {
   return MIXES.test(baseName(op));
 }
 
+/** A loss may reach the dispatcher in parts, as `cross_entropy` with label smoothing does. */
+export function isPartOfLoss(op: Op): boolean {
+  return (
+    /loss|entropy$|kl_div/.test(`${baseName(op)} ${op.scope?.library?.function}`) &&
+    mixesElements(op) &&
+    !op.name.includes("softmax")
+  );
+}
+
 export function isBad({ nan, infinity }: NonFinite): boolean {
   return nan || infinity;
 }

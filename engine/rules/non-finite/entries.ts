@@ -1,5 +1,5 @@
-/** Bad values that no arithmetic made: they came in with the data, or the script wrote a NaN. */
-import { nonFiniteInRegion } from "../../trace/non-finite";
+/** Bad values that no arithmetic made: they came in with the data, or the script wrote them. */
+import { nonFiniteInRegion, wroteNonFinite } from "../../trace/non-finite";
 import type { Op, Value, Version } from "../../trace/trace";
 import type { Analysis } from "../analysis";
 import { isView, valuesReadBy, writtenBy } from "../evidence/dataflow";
@@ -7,6 +7,7 @@ import { bySteps } from "../evidence/loops";
 import {
   baseName,
   isBad,
+  isPartOfLoss,
   mixesElements,
   nonFiniteArgumentsOf,
   nonFiniteIn,
@@ -30,8 +31,9 @@ function sourcesIn(analysis: Analysis): Map<Op, Source & { value: Value }> {
   const sources = new Map<Op, Source & { value: Value }>();
   const readersOf = new Map<Version, Op[]>();
   for (const op of analysis.ops) {
-    if (nonFiniteArgumentsOf(op).nan && nonFiniteWrittenBy(op).nan) {
-      sources.set(op, { op, made: { nan: true, infinity: false }, value: writtenBy(op)[0] });
+    const asked = wroteNonFinite(op) && overlap(nonFiniteArgumentsOf(op), nonFiniteWrittenBy(op));
+    if (asked && isBad(asked)) {
+      sources.set(op, { op, made: asked, value: writtenBy(op)[0], mayBeMask: true });
     }
     for (const value of valuesReadBy(op)) {
       const { version } = value;
@@ -59,9 +61,10 @@ function spoilsOthers({ path, carrier, outcome }: Symptom): boolean {
   return outcome.fatal || carriers.some((op) => op.backward || mixesElements(op));
 }
 
-/** An infinity in the data may be a mask or a distance. Then only a total that takes it in is wrong. */
+/** Such an infinity may be a mask or a distance. Then only a total that takes it in is wrong. */
 function spoilsTotal(spread: Spread, symptom: Symptom): boolean {
-  const isTotal = (op: Op) => /mm$|^(mean|std|var)|conv|norm|loss/.test(baseName(op));
+  const isTotal = (op: Op) =>
+    /mm$|^(mean|std|var)|conv|norm/.test(baseName(op)) || isPartOfLoss(op);
   const isTakenIn = [...spread.reach].some(([op, from]) => {
     const isStillInfinite = from !== null && !spread.carried.get(from)?.nan;
     return isStillInfinite && isTotal(op) && op.index <= symptom.carrier.index;

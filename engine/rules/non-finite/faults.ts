@@ -1,13 +1,17 @@
 /** The first ops that made a NaN or an infinity which did harm. Three rules share this search. */
+import { isFloat } from "../../../kernels/dtype";
+import { bytesOf, denseTensor } from "../../../kernels/elements";
+import { floatFormats } from "../../../kernels/float-format";
+import type { Aligned } from "../../replay/recorded";
 import { type NonFinite, wroteNonFinite } from "../../trace/non-finite";
 import type { Op } from "../../trace/trace";
 import type { Analysis } from "../analysis";
 import type { Effect } from "../evidence/effect";
 import { type Harm, harmOf } from "../evidence/harm";
 import { stepKey } from "../evidence/loops";
-import { weightOf } from "../evidence/outcomes";
+import { type Arrival, weightOf } from "../evidence/outcomes";
 import { type Birth, birthAt } from "./births";
-import { baseName, nonFiniteWrittenBy } from "./contents";
+import { baseName, nonFiniteWrittenBy, numbersOf } from "./contents";
 import { flushBehind, type FlushedOperand } from "./flushes";
 import { type Growth, growthBefore } from "./growth";
 import { caughtByScaler } from "./loss-scalers";
@@ -17,12 +21,15 @@ import { poisons, type Symptom, symptomOf, testsFiniteness } from "./symptoms";
 
 /** An overflow that ends in finite values matters from this share of the result's size. */
 const HIDDEN_GAP = 0.01;
-/** 1 / (1 + exp(200)) gives 0 for 1e-87, which is no harm though it is wholly wrong. */
+/** And from this share where it leaves an element wholly wrong. */
+const HIDDEN_ELEMENT_GAP = 0.001;
 const NEGLIGIBLE = 1e-7;
+/** In float16, 1 / (1 + exp(12)) gives 0 for 6e-6, which is the tail of a sigmoid and no harm. */
+const NEGLIGIBLE_TAIL = 1e-3;
 
 export interface Fault {
   readonly birth: Birth;
-  readonly arrival: Harm | Symptom;
+  readonly arrival: Harm | Symptom | Arrival;
   readonly spoils: ReadonlySet<Op>;
   /** The ops of the same step that made such a value too. */
   readonly turns: readonly Op[];
@@ -32,9 +39,11 @@ export interface Fault {
   readonly growth?: Growth | null;
 }
 
-function matters({ nonFinite, gap, worst }: Effect): boolean {
+function mattersAfter(origin: Op, { nonFinite, gap, changed, worst }: Effect): boolean {
   const apart = Math.abs(Number(worst.faulty) - Number(worst.mended));
-  return nonFinite > 0 || (gap > HIDDEN_GAP && apart > NEGLIGIBLE);
+  const negligible = baseName(origin).startsWith("exp") ? NEGLIGIBLE_TAIL : NEGLIGIBLE;
+  const leastGap = changed > 0 ? HIDDEN_ELEMENT_GAP : HIDDEN_GAP;
+  return nonFinite > 0 || (gap > leastGap && apart > negligible);
 }
 
 /** To a softmax, -inf and -1e9 are the same, as long as each row has something else too. */
@@ -44,18 +53,38 @@ function servesAsSoftmaxMask({ carried, ends }: Spread): boolean {
   return isAbsorbed && ![...carried].some(spoils);
 }
 
+/** Where the values give out while it is still infinite, it may yet prove a mask or a tail. */
+function isLikelyHarm({ op, recorded }: Birth, { effect }: Harm): boolean {
+  return effect.nonFinite === 0 || (recorded > 0 && !baseName(op).startsWith("exp"));
+}
+
+/** The op's results with the dtype's limit in place of each infinity. */
+function saturatedResults(analysis: Analysis, op: Op): Aligned | null {
+  const results = op.results.map((result) => {
+    const tensor = analysis.read(result);
+    if (!tensor || !isFloat(result.dtype)) return tensor;
+    const { max } = floatFormats[result.dtype];
+    const numbers = numbersOf(tensor).map((number) => Math.min(Math.max(number, -max), max));
+    return denseTensor("float64", result.shape, bytesOf(numbers));
+  });
+  return results.includes(null) ? null : results;
+}
+
 async function harmOfOverflow(analysis: Analysis, birth: Birth, spread: Spread) {
   const { op, exact, recorded } = birth;
   if (recorded < 0 && servesAsSoftmaxMask(spread)) return null;
   const symptom = symptomOf(analysis, spread, () => true);
   const saturates = (next: Op) => baseName(next) === "nan_to_num" && spread.ends.get(next) === op;
   const stopsAt = (next: Op) => saturates(next) || (!symptom && testsFiniteness(next));
-  const harm = exact === null ? null : await harmOf(analysis, [op], { matters, stopsAt });
+  const matters = (effect: Effect) => mattersAfter(op, effect);
+  if (exact === null && symptom) return symptom;
+  const mend = exact === null ? () => saturatedResults(analysis, op) : undefined;
+  const found = await harmOf(analysis, [op], { matters, stopsAt, mend });
+  const harm = found && (found.isSeen || isLikelyHarm(birth, found)) ? found : null;
+  // The dtype's limit only stood in for the true value, so the figures that came of it are dropped.
+  if (mend) return harm && { outcome: harm.outcome, path: harm.path };
   if (harm?.isSeen && !(symptom && weightOf(symptom.outcome) > weightOf(harm.outcome))) return harm;
-  if (symptom || !harm) return symptom;
-  // Where the values give out while it is still infinite, it may yet prove a mask or a tail.
-  const mayBeHarmless = recorded < 0 || baseName(op).startsWith("exp");
-  return harm.effect.nonFinite > 0 && mayBeHarmless ? null : harm;
+  return symptom ?? harm;
 }
 
 /** Backward ops repeat a forward op's fault without reading its result. */
@@ -107,7 +136,7 @@ async function search(analysis: Analysis): Promise<Fault[]> {
     const found = await faultAt(analysis, birth, spread);
     if (!found) continue;
     const { arrival } = found;
-    const changed = "spoilt" in arrival ? arrival.spoilt : [];
+    const changed = "spoilt" in arrival ? (arrival as Harm).spoilt : [];
     const later = "growth" in found && found.growth ? restOfLoop(analysis, op) : [];
     const spoils = aftermathOf(analysis, [
       ...spread.reach.keys(),

@@ -3,7 +3,7 @@ import { elementText, roundedText } from "../../inspect/number-text";
 import type { ChainLink, Finding } from "../../protocol";
 import type { Op, Trace } from "../../trace/trace";
 import { shortName } from "../evidence/dataflow";
-import type { Harm } from "../evidence/harm";
+import type { Arrival } from "../evidence/outcomes";
 import { lineText } from "../evidence/places";
 import { atText, chainOf, opText, outcomeText, shareText } from "../evidence/wording";
 import type { Specimen } from "./births";
@@ -76,7 +76,7 @@ function namedClause(trace: Trace, { path, carrier, outcome, how }: Symptom): st
 }
 
 /** The op at which the bad value changes its nature: from inf to NaN, or to a finite number. */
-function turningText(trace: Trace, { path }: Harm | Symptom, start: Op): string {
+function turningText(trace: Trace, { path }: Arrival | Symptom, start: Op): string {
   const made = nonFiniteWrittenBy(start);
   if (made.nan || !made.infinity) return "";
   const next = path.slice(path.indexOf(start) + 1).find((op) => {
@@ -90,7 +90,7 @@ function turningText(trace: Trace, { path }: Harm | Symptom, start: Op): string 
 }
 
 /** What the bad value that `start` wrote led to. */
-export function consequenceText(trace: Trace, arrival: Harm | Symptom, start: Op): string {
+export function consequenceText(trace: Trace, arrival: Arrival | Symptom, start: Op): string {
   const turning = turningText(trace, arrival, start);
   if (!("how" in arrival)) return turning + outcomeText(trace, arrival);
   const isBackwardOnly = !start.backward && arrival.path.some((op) => op.backward);
@@ -98,7 +98,7 @@ export function consequenceText(trace: Trace, arrival: Harm | Symptom, start: Op
   return `${turning}${way} ${namedClause(trace, arrival)}${symptomClause(trace, arrival)}.`;
 }
 
-export function chainTo(trace: Trace, arrival: Harm | Symptom, first: string): ChainLink[] {
+export function chainTo(trace: Trace, arrival: Arrival | Symptom, first: string): ChainLink[] {
   const links = chainOf(trace, arrival, first);
   if (!("how" in arrival)) return links;
   return links.with(-1, { ...links[links.length - 1], message: symptomClause(trace, arrival) });

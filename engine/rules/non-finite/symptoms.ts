@@ -6,7 +6,14 @@ import type { Analysis } from "../analysis";
 import { pathTo } from "../evidence/dataflow";
 import { ABOUT_NON_FINITE } from "../evidence/harm";
 import { type Arrival, fatalOp, type Outcome, weightOf } from "../evidence/outcomes";
-import { baseName, isBad, mixesElements, nonFiniteArgumentsOf, nonFiniteIn } from "./contents";
+import {
+  baseName,
+  isBad,
+  isPartOfLoss,
+  mixesElements,
+  nonFiniteArgumentsOf,
+  nonFiniteIn,
+} from "./contents";
 import { overlap, type Spread } from "./spread";
 
 const REPLACES = /^(nan.*|where|masked_fill|index_put|index_put_impl|index_fill|fmax|fmin)$/;
@@ -144,6 +151,6 @@ export function poisons({ kind, outcome, path, carrier }: Symptom): boolean {
   return path.slice(0, path.indexOf(carrier) + 1).some((op) => {
     const isCost = Boolean(op.results.at(0)?.version?.statistics?.positiveInfinityCount);
     const name = baseName(op);
-    return op.backward || /^mean$|loss|^kl_div$/.test(name) || (name === "sum" && isCost);
+    return op.backward || name === "mean" || isPartOfLoss(op) || (name === "sum" && isCost);
   });
 }

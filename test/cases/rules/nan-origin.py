@@ -44,6 +44,9 @@ print(F.linear(features, table))
 levels = torch.from_numpy(np.array([-np.inf, 1.0]))  # expect: nan-origin "comes with -inf"
 print(levels - levels.mean())
 
+banned = table.masked_fill(table > 4, float("-inf"))  # expect: nan-origin "`masked_fill` writes"
+print(F.cross_entropy(banned, torch.tensor([0, 0]), label_smoothing=0.1))
+
 labels = torch.tensor([1.0, float("nan")])
 known = ~labels.isnan()
 errors = (torch.zeros(2) - labels) ** 2
