@@ -4,7 +4,7 @@ import type { Op, Site, Trace, Value } from "../trace/trace";
 import type { Rule, Suspicion } from "./analysis";
 import { callOf, type Failure, failureIn, type TensorCall } from "./errors/failure";
 import { type OddDtype, oddDtypeIn } from "./errors/odd-dtype";
-import { droppedConversion, type History, type Step } from "./errors/origins";
+import { droppedConversion, type History, isLayerTensor, type Step } from "./errors/origins";
 import {
   attributeName,
   callText,
@@ -58,6 +58,9 @@ function fixOf(trace: Trace, call: TensorCall, { operand, wanted, history }: Odd
   const origin = history.at(0);
   if (origin?.op.autocast)
     return `Cast it first, ${cast}. Inside an autocast block, most losses and layers do so themselves.`;
+  if (isLayerTensor(trace, operand.value)) {
+    return `Call \`${castText(trace, wanted)}\` on the layer, or cast its input to ${operand.value.dtype}.`;
+  }
   const attribute = origin && attributeName(trace, origin.result);
   if (!attribute || !isFloat(origin.result.dtype)) return `Make it ${wanted}, or cast it: ${cast}.`;
   return `Make \`${attribute}\` ${wanted}. A module casts its buffers with it, so use \`register_buffer\`.`;

@@ -21,9 +21,11 @@ import {
 } from "./errors/phrases";
 import { type ShapeCause, shapeCauseOf } from "./errors/shape-causes";
 
+import { failureOf } from "./evidence/comparisons";
 import { blame, linkAt } from "./evidence/wording";
 
 const MOST_HISTORIES = 3;
+const UNFIT_CHECKPOINT = /size mismatch for (\S+): copying a param .*?(\[.*?\]).*?(\[.*?\])/;
 
 /** An op whose result is larger than each of its inputs, because they were broadcast. */
 function outerBroadcastIn(history: History): Op | undefined {
@@ -126,10 +128,30 @@ function outOfRange(trace: Trace, failure: Failure, bad: BadIndex): Suspicion {
   };
 }
 
+/** `load_state_dict` compares shapes itself, and runs no op on a tensor that does not fit. */
+function unfitCheckpoint(trace: Trace): Suspicion[] {
+  const exception = failureOf(trace);
+  const match = exception && UNFIT_CHECKPOINT.exec(exception.message);
+  if (!match) return [];
+  const [, name, saved, own] = match;
+  const place = { file: exception.file, line: exception.line, op: null };
+  const reason = `\`${name}\` is ${saved} in the checkpoint and ${own} in the model`;
+  return [
+    {
+      rule: "shape-mismatch",
+      severity: "error",
+      ...place,
+      message: `Wrong shape. \`load_state_dict\` raises, because ${reason}.`,
+      fix: "Make the model with the checkpoint's sizes, or delete that entry and pass `strict=False`.",
+      chain: [{ ...place, message: reason }],
+    },
+  ];
+}
+
 export const shapeMismatch: Rule = async (analysis) => {
   const { trace } = analysis;
   const failure = failureIn(trace, "shape", "index");
-  if (!failure) return [];
+  if (!failure) return unfitCheckpoint(trace);
   const bad = failure.kind === "index" && badIndexIn(analysis, failure);
   return [bad ? outOfRange(trace, failure, bad) : refusal(trace, failure)];
 };

@@ -8,7 +8,7 @@ import type { ChainLink, FindingElement } from "../../protocol";
 import type { Op, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
 import { shortName } from "../evidence/dataflow";
-import { atText, linkAt } from "../evidence/wording";
+import { atText, linkAt, typeText } from "../evidence/wording";
 import { badIndexIn, holding, valueHistoryOf } from "./bad-index";
 import { callOf } from "./failure";
 import { walkBack } from "./origins";
@@ -79,17 +79,12 @@ function sparseCause(analysis: Analysis, input: Value): CrashCause | null {
 }
 
 /** A layout that reaches past the end of its storage. */
-function overreach({ trace }: Analysis, input: Value): CrashCause | null {
-  const { version, dtype, shape, strides, offset, producer } = input;
-  const storage = version && trace.storages.byId.get(version.storage);
-  if (!storage || !producer || !isDtype(dtype) || elementCount(shape) === 0) return null;
-  const last = shape.reduce((sum, size, dim) => sum + (size - 1) * strides[dim], offset);
-  const held = Math.floor(storage.bytes / dtypes[dtype].bytes);
-  if (last < held) return null;
+function overreach(op: Op, input: Value): CrashCause | null {
+  if (input.kind !== "unallocated") return null;
   return {
-    op: producer,
-    reason: `the tensor from \`${shortName(producer)}\` reaches element ${roundedText(last)} of a storage that holds ${roundedText(held)}`,
-    fix: "Keep its sizes, strides and offset within the storage, and do not shrink the storage while it is in use.",
+    op: input.producer ?? op,
+    reason: `a tensor of ${typeText(input)} reaches past the end of its storage`,
+    fix: "Keep its sizes, strides and offset within the storage, and do not shrink a storage that is in use.",
   };
 }
 
@@ -128,8 +123,6 @@ export function hugeAllocation(op: Op): CrashCause | null {
 
 /** `op` was running, or ran last before a crash outside any op. */
 export function badInputOf(analysis: Analysis, op: Op): CrashCause | null {
-  const ofInputs = op.inputs.map(
-    (input) => sparseCause(analysis, input) ?? overreach(analysis, input),
-  );
+  const ofInputs = op.inputs.map((input) => sparseCause(analysis, input) ?? overreach(op, input));
   return ofInputs.find((cause) => cause !== null) ?? badIndexCause(analysis, op);
 }

@@ -29,7 +29,7 @@ export interface Failure extends TensorCall {
 }
 
 const NOT_ABOUT_TENSORS =
-  /invalid combination of arguments|argument '\w+'.* must be|keyword argument|positional argument|inplace operation|requires? grad/;
+  /invalid combination of arguments|argument '\w+'.* must be|keyword argument|positional argument|inplace operation|requires? grad|operands could not be broadcast/;
 const COMPARISONS = /^assert_/;
 const OUT_OF_MEMORY = /can't allocate memory|out of memory|not enough memory/i;
 const ABOUT_DEVICES = /device|cuda|cpu|xpu|mps|gpu/i;

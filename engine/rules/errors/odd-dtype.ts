@@ -14,6 +14,8 @@ export interface OddDtype {
 
 const INDEX_PARAMETERS = /^(index|indices|offsets)\b/;
 const MASK_PARAMETERS = /^(mask|condition)$/;
+/** The least oddness. Of two layers that disagree, the one made or cast later is blamed. */
+const OF_A_LAYER = 1;
 const CLASS_LOSSES = /nll_?loss|cross_?entropy/i;
 
 /** The dtypes that a parameter takes whatever the other tensors are. The first is the usual one. */
@@ -34,7 +36,8 @@ function oddnessOf(trace: Trace, { value }: Operand, history: History): number {
   const origin = history.at(0)?.op;
   if (!isFloat(value.dtype) && !value.dtype.startsWith("complex")) return 6;
   if (origin?.autocast) return 5;
-  if (isLayerTensor(trace, value) || makesLayer(trace, origin) || convertsModule(origin)) return 1;
+  if (isLayerTensor(trace, value) || makesLayer(trace, origin) || convertsModule(origin))
+    return OF_A_LAYER;
   if (value.dtype === "float64") return 4;
   return value.dtype === "float32" ? 3 : 2;
 }
@@ -58,7 +61,7 @@ export function oddDtypeIn(trace: Trace, call: TensorCall): OddDtype {
         since: history.at(0)?.op.index ?? 0,
       };
     })
-    .sort((a, b) => b.oddness - a.oddness || b.since - a.since)
+    .sort((a, b) => b.oddness - a.oddness || (a.oddness === OF_A_LAYER ? b.since - a.since : 0))
     .map(({ operand }) => operand);
   const [oddest = call.operands[0]] = ranked;
   const standard = ranked.findLast(({ value }) => value.dtype !== oddest.value.dtype);
