@@ -52,7 +52,9 @@ function numberText(element: Element, isTruth: boolean): string {
 }
 
 function changeText({ worst, changed, total }: Effect, isTruth: boolean): string {
-  const [faulty, mended] = [worst.faulty, worst.mended].map((each) => numberText(each, isTruth));
+  const pair = [worst.faulty, worst.mended];
+  const short = pair.map((each) => numberText(each, isTruth));
+  const [faulty, mended] = short[0] === short[1] ? pair.map(String) : short;
   const share = changed > 0 ? shareText(changed, total) : "";
   return `${faulty} in place of ${mended}${total > 1 ? atText(worst.at) : ""}${share}`;
 }
