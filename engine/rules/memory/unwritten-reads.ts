@@ -83,7 +83,9 @@ class Search {
     if (ALLOCATES.test(op.name) || RESIZES.test(op.name)) return this.allocate(op);
     if (!op.inputs.some((value) => this.shadowOf(value)) || isView(op)) return;
     const taints = inputsRead(op).flatMap((value) => this.taintOf(value) ?? []);
-    const taint = taints.find(isWhole) ?? taints.at(0);
+    const wholes = taints.filter(isWhole);
+    const taint =
+      wholes.find(({ shadow }) => shadow.trail.firstUse) ?? wholes.at(0) ?? taints.at(0);
     if (!taint) return writtenBy(op).forEach((value) => this.shadowOf(value)?.clear(value));
     const trail = this.extended(taint, op);
     if (op.raised) return this.noteError(op, trail, taint);

@@ -1,41 +1,113 @@
-/** The script ended on a comparison of two runs of one line, which draws from an unseeded generator. */
-import type { Op } from "../../trace/trace";
+/** Two runs of one line fail a comparison, because the line draws from an unseeded generator. */
+import { isIdentical } from "../../replay/compare";
+import type { GeneratorState } from "../../trace/events";
+import type { Op, Trace, Value } from "../../trace/trace";
 import type { Analysis, Suspicion } from "../analysis";
-import { failedAnAssertion, mismatchesIn, mismatchLink } from "../evidence/comparisons";
+import {
+  failedAnAssertion,
+  type Mismatch,
+  mismatchesIn,
+  mismatchLink,
+} from "../evidence/comparisons";
+import { writersOf } from "../evidence/dataflow";
 import { stepKey } from "../evidence/loops";
 import { lineText } from "../evidence/places";
 import { blame, linkAt, opText } from "../evidence/wording";
+import { chosenSeed, consumes, generatorText } from "../random/random-steps";
 
-function isUnseeded({ draw }: Op): boolean {
-  return draw !== undefined && "seeded" in draw.before && !draw.before.seeded;
+interface Source {
+  /** The same step, once for each side. */
+  readonly ops: readonly [Op, Op];
+  readonly text: string;
+  readonly fix: string;
+}
+
+function isUnseeded(state?: GeneratorState): boolean {
+  return state !== undefined && "seeded" in state && !state.seeded;
+}
+
+/** Giving one generator the same seed twice shows that the script expects equal runs. */
+function seedsTwice({ random }: Trace): boolean {
+  const seeds = random.steps
+    .filter(({ action }) => action === "seed")
+    .map(({ generator, after }) => `${generator.id} ${chosenSeed(after)}`);
+  return new Set(seeds).size < seeds.length;
+}
+
+function pairsOf([left, right]: readonly (readonly Op[])[]): [Op, Op][] {
+  const steps = new Map(right.toReversed().map((op) => [stepKey(op), op]));
+  return left.flatMap((op) => {
+    const other = steps.get(stepKey(op));
+    return other ? [[op, other] as [Op, Op]] : [];
+  });
+}
+
+function ownDraw(trace: Trace, { ownDraws }: Mismatch): Source | null {
+  const [ops] = pairsOf(ownDraws.map((side) => side.filter((op) => isUnseeded(op.draw?.before))));
+  if (!ops) return null;
+  const [{ name, scope, draw }] = ops;
+  const seeding = draw?.generator.isDefault
+    ? "Seed the default generator with the same number before each of the two runs."
+    : "Seed that generator itself before each run: seeding the default one does not reach it.";
+  const isDropout = /dropout/.test(name + scope?.library?.function);
+  return {
+    ops,
+    text: `${opText(trace, ops[0])} draws from a generator that was never seeded`,
+    fix: isDropout ? `${seeding} To switch dropout off, call \`eval()\` on the model.` : seeding,
+  };
+}
+
+/** NumPy's and Python's draws are no ops. They show as tensors that come from outside. */
+function foreignDraw(analysis: Analysis, { sides }: Mismatch): Source | null {
+  const { trace, lineage } = analysis;
+  const step = trace.random.steps.find(
+    (each) => each.generator.library && consumes(each) && isUnseeded(each.before),
+  );
+  if (!step) return null;
+  const entriesBehind = (side: Value) => {
+    const behind = new Set(writersOf(side));
+    for (const op of behind) for (const source of lineage.sourcesOf(op)) behind.add(source);
+    const values = [side, ...[...behind].flatMap(({ inputs }) => inputs)];
+    const storages = new Set(values.map(({ version }) => version?.storage));
+    return analysis.ops.filter(
+      ({ name, inputs }) => name.includes("lift_fresh") && storages.has(inputs[0].version?.storage),
+    );
+  };
+  const ops = pairsOf(sides.map(entriesBehind)).find((pair) => {
+    const [one, other] = pair.map(({ inputs }) => analysis.read(inputs[0]));
+    return one && other && String(one.shape) === String(other.shape) && !isIdentical(one, other);
+  });
+  if (!ops) return null;
+  const call = step.generator.library === "numpy" ? "np.random.seed" : "random.seed";
+  return {
+    ops,
+    text: `This line takes in other numbers each time, after the script drew from ${generatorText(step.generator)}, which was never seeded`,
+    fix: `Call \`${call}\` before each run: \`torch.manual_seed\` does not reach that generator.`,
+  };
 }
 
 export function unseededDraws(analysis: Analysis): Suspicion[] {
   const { trace, lineage, flow } = analysis;
-  if (!failedAnAssertion(trace) || !analysis.ops.some(isUnseeded)) return [];
-  const mismatch = mismatchesIn(lineage).find(({ fatal }) => fatal);
-  if (!mismatch) return [];
-  const [left, right] = mismatch.ownDraws.map((draws) => draws.filter(isUnseeded));
-  const steps = new Set(right.map(stepKey));
-  const draw = left.find((op) => steps.has(stepKey(op)));
-  if (!draw) return [];
-  const origin = `${opText(trace, draw)} draws from a generator that was never seeded`;
-  const isDropout = /dropout/.test(draw.name + draw.scope?.library?.function);
-  const seeding = draw.draw?.generator.isDefault
-    ? "Seed the default generator with the same number before each of the two runs."
-    : "Seed that generator itself before each run: seeding the default one does not reach it.";
+  const isMeantToRepeat = seedsTwice(trace);
+  if (!failedAnAssertion(trace) && !isMeantToRepeat) return [];
+  if (!trace.random.steps.some((step) => consumes(step) && isUnseeded(step.before))) return [];
+  const mismatch = mismatchesIn(lineage).find(({ fatal }) => fatal || isMeantToRepeat);
+  const source = mismatch && (ownDraw(trace, mismatch) ?? foreignDraw(analysis, mismatch));
+  if (!mismatch || !source) return [];
+  const { ops, text, fix } = source;
+  const [first] = ops;
+  const ending = mismatch.fatal ? ", which ends the script" : "";
+  const readers = ops.flatMap(({ results }) => results.flatMap((result) => result.readers));
   return [
     {
       rule: "nondeterminism",
-      severity: "error",
-      ...blame(draw),
-      message: `Unseeded random numbers. ${origin}, once for each side of the comparison on ${lineText(mismatch.site, draw.site)}. So the sides differ, which ends the script.`,
-      fix: isDropout
-        ? `Call \`eval()\` on the model to switch dropout off. Or: ${seeding}`
-        : seeding,
-      chain: [linkAt(draw.site, origin, draw), mismatchLink(mismatch)],
-      spoils: [...flow.downstream([...left, ...right]).keys()],
-      follows: [...left, ...right],
+      severity: mismatch.fatal ? "error" : "warning",
+      ...blame(first),
+      message: `Unseeded random numbers. ${text}. So the two sides of the comparison on ${lineText(mismatch.site, first.site)} differ${ending}.`,
+      fix,
+      chain: [linkAt(first.site, text, first), mismatchLink(mismatch)],
+      spoils: [...flow.downstream([...ops, ...readers]).keys()],
+      follows: ops,
     },
   ];
 }
