@@ -27,8 +27,6 @@ const LEAST_SHARE = 0.1;
 const MOST_SHARE = 0.5;
 /** A result matters when it is off by this much of its largest element. */
 const LEAST_GAP = 0.25;
-/** The far tail of an exponential is meant to vanish, unless it comes back as this much. */
-const VISIBLE = 1e-4;
 /** Of the largest gradient that the same op kept. */
 const LEAST_GRADIENT = 0.01;
 const MOST_QUESTIONS = 6;
@@ -112,6 +110,8 @@ function newZeroShare(op: Op): number {
   const [result] = writtenBy(op);
   const figures = result?.version?.statistics;
   if (!figures?.zeroCount || !mayFlush(op, result)) return 0;
+  // The far tail of an exponential is meant to vanish. Only the loss of a whole tensor is not.
+  if (decays(op) && (figures.count === 1 || figures.zeroCount < figures.count)) return 0;
   const inputs = valuesReadBy(op).map(({ shape, version }) => {
     const given = version?.statistics;
     if (given && given.zeroCount === given.count) return figures.count;
@@ -124,16 +124,12 @@ function newZeroShare(op: Op): number {
 }
 
 async function harmOfFlush(analysis: Analysis, flush: Flush): Promise<Harm | null> {
-  const { op: origin, result, exact, share, total } = flush;
+  const { op: origin, result, exact, share } = flush;
   // Gradients are summed and never blown up again, so small ones beside large ones are no loss.
   if (origin.backward && Math.abs(exact ?? 0) < LEAST_GRADIENT * largestIn(result)) return null;
-  const isTail = decays(origin) && (share < 1 || total === 1);
-  const matters = ({ gap, worst, nonFinite }: Effect) => {
-    const apart = Math.abs(Number(worst.faulty) - Number(worst.mended));
-    return nonFinite === 0 && gap > LEAST_GAP && (!isTail || apart > VISIBLE);
-  };
+  const matters = ({ gap, nonFinite }: Effect) => nonFinite === 0 && gap > LEAST_GAP;
   // Counting the zeros of a tensor that keeps most of its elements shows no harm.
-  const isMostlyKept = isTail || share < MOST_SHARE;
+  const isMostlyKept = share < MOST_SHARE;
   const stopsAt = (op: Op) =>
     isMostlyKept && (FINDS_ZEROS.test(baseName(op)) || op.index > origin.index + NEARBY_OPS);
   const harm = await harmOf(analysis, [origin], { matters, stopsAt });

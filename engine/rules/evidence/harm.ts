@@ -47,6 +47,8 @@ export interface HarmOptions {
   mend?(op: Op, exact: Aligned | null): Aligned | null;
   /** Ops that deal with the fault on purpose. The search does not enter them. */
   stopsAt?(op: Op): boolean;
+  /** A change too small to be worth following further, which spares running the rest of a loop. */
+  hasFaded?(effect: Effect): boolean;
 }
 
 function workOf(op: Op): number {
@@ -110,6 +112,7 @@ class Counterfactual {
     this.effects.set(op, effect ?? effects[0]);
     if (effect) this.spoilt.add(op);
     for (const outcome of this.analysis.outcomes.of(op)) await this.weigh(op, outcome);
+    if (effects.every((each) => this.options.hasFaded?.(each))) return;
     for (const next of this.analysis.flow.consumersOf(op)) {
       if (this.options.stopsAt?.(next) || this.origins.has(next)) continue;
       // The chain goes by way of the ops that show the fault most.

@@ -23,6 +23,7 @@ import { poisons, type Symptom, symptomOf, testsFiniteness } from "./symptoms";
 const HIDDEN_GAP = 0.01;
 /** And from this share where it leaves an element wholly wrong. */
 const HIDDEN_ELEMENT_GAP = 0.001;
+const FADED_GAP = 1e-4;
 const NEGLIGIBLE = 1e-7;
 /** In float16, 1 / (1 + exp(12)) gives 0 for 6e-6, which is the tail of a sigmoid and no harm. */
 const NEGLIGIBLE_TAIL = 1e-3;
@@ -44,6 +45,10 @@ function mattersAfter(origin: Op, { nonFinite, gap, changed, worst }: Effect): b
   const negligible = baseName(origin).startsWith("exp") ? NEGLIGIBLE_TAIL : NEGLIGIBLE;
   const leastGap = changed > 0 ? HIDDEN_ELEMENT_GAP : HIDDEN_GAP;
   return nonFinite > 0 || (gap > leastGap && apart > negligible);
+}
+
+function hasFaded({ gap }: Effect): boolean {
+  return gap < FADED_GAP;
 }
 
 /** To a softmax, -inf and -1e9 are the same, as long as each row has something else too. */
@@ -79,7 +84,7 @@ async function harmOfOverflow(analysis: Analysis, birth: Birth, spread: Spread) 
   const matters = (effect: Effect) => mattersAfter(op, effect);
   if (exact === null && symptom) return symptom;
   const mend = exact === null ? () => saturatedResults(analysis, op) : undefined;
-  const found = await harmOf(analysis, [op], { matters, stopsAt, mend });
+  const found = await harmOf(analysis, [op], { matters, stopsAt, mend, hasFaded });
   const harm = found && (found.isSeen || isLikelyHarm(birth, found)) ? found : null;
   // The dtype's limit only stood in for the true value, so the figures that came of it are dropped.
   if (mend) return harm && { outcome: harm.outcome, path: harm.path };
