@@ -111,7 +111,8 @@ function newZeroShare(op: Op): number {
   const figures = result?.version?.statistics;
   if (!figures?.zeroCount || !mayFlush(op, result)) return 0;
   // The far tail of an exponential is meant to vanish. Only the loss of a whole tensor is not.
-  if (decays(op) && (figures.count === 1 || figures.zeroCount < figures.count)) return 0;
+  const hasTail = decays(op) || baseName(op) === "cumprod" || op.name === "aten.pow.Scalar";
+  if (hasTail && (figures.count === 1 || figures.zeroCount < figures.count)) return 0;
   const inputs = valuesReadBy(op).map(({ shape, version }) => {
     const given = version?.statistics;
     if (given && given.zeroCount === given.count) return figures.count;

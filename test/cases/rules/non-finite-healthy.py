@@ -73,3 +73,6 @@ for _ in range(5):
     scaler.step(optimizer)
     scaler.update()
 assert scaler.get_scale() == 2.0**19
+
+# Schedules that decay to nothing.
+print(torch.full((100,), 0.1).cumprod(0)[-1], (0.1 ** torch.arange(100.0))[-1])
