@@ -32,9 +32,9 @@ function oddInput({ inputs }: Op): Value | undefined {
 
 /** PyTorch's own kernels are suspected only once the reference has found them wrong. */
 function isSuspect(op: Op): boolean {
-  if (op.draw || op.twin || isView(op) || !op.finished || !oddInput(op)) return false;
-  const check = op.checks.get(REFERENCE)?.check;
-  return !op.name.startsWith("aten.") || check?.verdict === "diverged";
+  const isOff = op.checks.get(REFERENCE)?.check.verdict === "diverged";
+  if (op.name.startsWith("aten.") && !isOff) return false;
+  return op.finished && !op.draw && !op.twin && !isView(op) && oddInput(op) !== undefined;
 }
 
 /** The stand-in's kernels are the CPU's. */

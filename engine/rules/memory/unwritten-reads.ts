@@ -7,6 +7,7 @@ import type { Observation, Op, Site, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
 import { endedAt } from "../evidence/comparisons";
 import { isView, shortName, valuesReadBy, writtenBy } from "../evidence/dataflow";
+import { stepKey } from "../evidence/loops";
 import { fatalOp, type Outcome } from "../evidence/outcomes";
 import { lastsToTheEnd } from "./lifetimes";
 import { type Imagined, itemSizeOf, Shadow, type Trail } from "./shadow";
@@ -26,6 +27,7 @@ const WORK_PER_OP = 5_000;
 const WORK_PER_ANALYSIS = 12e6;
 /** Elements looked up in partly written storages, as when a large replay buffer is sampled. */
 const LOOKUPS_PER_ANALYSIS = 60e6;
+const CLEAN_TURNS = 16;
 const LONGEST_PATH = 64;
 
 export interface UnwrittenRead {
@@ -74,6 +76,7 @@ function spoilsEverything(op: Op, taint: Taint): boolean {
 class Search {
   readonly found = new Map<Op, UnwrittenRead>();
   private readonly shadows = new Map<number, Shadow>();
+  private readonly cleanTurns = new Map<string, number>();
   private work = 0;
   private lookups = 0;
 
@@ -82,6 +85,7 @@ class Search {
   async visit(op: Op): Promise<void> {
     if (ALLOCATES.test(op.name) || RESIZES.test(op.name)) return this.allocate(op);
     if (!op.inputs.some((value) => this.shadowOf(value)) || isView(op)) return;
+    if (this.isSkipped(op)) return;
     const taints = inputsRead(op).flatMap((value) => this.taintOf(value) ?? []);
     const wholes = taints.filter(isWhole);
     const taint =
@@ -103,6 +107,9 @@ class Search {
       else this.shadowOf(value)?.clear(value);
       if (isSpoilt) this.noteLeft(op, value, trail);
     }
+    if (imagined && !imagined.some((result) => result?.tainted.includes(1))) {
+      this.cleanTurns.set(stepKey(op), (this.cleanTurns.get(stepKey(op)) ?? 0) + 1);
+    }
   }
 
   observe({ site, value, how, opCount }: Observation): void {
@@ -123,6 +130,12 @@ class Search {
     const taint = this.taintOf(value);
     const fatal = !passed && endedAt(this.analysis.trace, site, null);
     if (taint) this.report(taint.shadow.trail, { kind: "compared", site, value, fatal }, taint);
+  }
+
+  /** A step that keeps picking only written elements is tried again ever more rarely. */
+  private isSkipped(op: Op): boolean {
+    const isTrusted = (this.cleanTurns.get(stepKey(op)) ?? 0) >= CLEAN_TURNS;
+    return isTrusted && op.writes.length === 0 && !Number.isInteger(Math.log2(op.repeat));
   }
 
   private allocate(op: Op): void {
