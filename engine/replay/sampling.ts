@@ -24,6 +24,14 @@ function workOf(node: Node): number {
     : elements;
 }
 
+/** A view computes nothing, but comparing it reads every element, even of an expanded one. */
+function workIn({ results }: Plan): number[] {
+  const values = results.map(({ value }) => value);
+  const viewed = values.filter(({ node }) => node.kind === "data");
+  const computing = schedule(values.map(({ node }) => node)).map(workOf);
+  return [...computing, ...viewed.map(({ shape }) => elementCount(shape))];
+}
+
 function isPowerOfTwo(count: number): boolean {
   return (count & (count - 1)) === 0;
 }
@@ -44,7 +52,7 @@ export class Sampler {
   affords(task: Plan | Op): boolean {
     const parts =
       "requirements" in task
-        ? schedule(task.results.map(({ value }) => value.node)).map(workOf)
+        ? workIn(task)
         : [...task.inputs, ...task.results].map(
             ({ shape }) => elementCount(shape) * UNITS_UNLOWERED,
           );

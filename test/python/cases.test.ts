@@ -38,19 +38,58 @@ const FAILING_ON_DEVICE = /founding\/fork-rng\.py|faulty\/gpu-(same-seed|replaye
 const CAUSES = {
   "faulty/half-rmsnorm-zero-rows.py": ["overflow", 6],
   "faulty/half-attention-nan-output.py": ["overflow", 8],
+  "faulty/half-adam-weights-blow-up.py": ["underflow", 14, 6],
+  "faulty/autocast-aux-head-never-learns.py": ["underflow", 11],
+  "faulty/piecewise-activation-nan-grad.py": ["nan-origin", 8],
+  "faulty/contrastive-loss-nan-grad.py": ["nan-origin", 12],
+  "faulty/padded-batch-attention-nan.py": ["nan-origin", 10],
+  "faulty/embedding-angle-nan.py": ["nan-origin", 9],
+  "faulty/bf16-rotary-positions-repeat.py": ["precision-loss", 10],
+  "faulty/bf16-ema-stays-frozen.py": ["precision-loss", 9, 6],
+  "faulty/bf16-epoch-loss-too-low.py": ["precision-loss", 8, 6],
+  "faulty/cdist-wrong-nearest-neighbour.py": ["precision-loss", 8],
+  "faulty/event-times-collapse.py": ["silent-promotion", 6],
+  "faulty/normalised-input-linear-error.py": ["silent-promotion", 10, 6],
+  "faulty/bf16-output-loss-error.py": ["dtype-mismatch", 12],
+  "faulty/regression-predicts-constant.py": ["silent-broadcast", 11],
+  "faulty/mse-loss-plateaus.py": ["silent-broadcast", 12],
+  "faulty/psnr-too-good.py": ["int-overflow", 7],
+  "faulty/edge-keys-sort-wrong.py": ["int-overflow", 7],
+  "faulty/ring-buffer-negative-slot.py": ["remainder-sign", 7],
+  "faulty/sharpened-image-speckles.py": ["invalid-cast", 9],
+  "faulty/custom-op-wrong-after-transpose.py": ["layout-dependent", 14, 6],
   "faulty/checkpointed-block-grads-differ.py": ["rng-not-restored", 15, 8],
   "faulty/fork-rng-samples-differ.py": ["rng-not-restored", 7, 6],
-  "faulty/gpu-replayed-dropout-differs.py": ["rng-not-restored", 9, 10],
   "faulty/training-noise-repeats.py": ["rng-reused", 4],
+  "faulty/seeded-gate-output-varies.py": ["uninitialized", 8],
+  "faulty/gather-grad-not-repeatable.py": ["nondeterminism", 11],
+  "faulty/scripted-addmm-differs.py": ["path-divergence", 4, 12],
+  "faulty/compiled-cast-differs.py": ["path-divergence", 4, 10],
+  "faulty/validation-loop-memory-climbs.py": ["memory-growth", 12, 11],
+  "faulty/sparse-adjacency-kills-process.py": ["crash", 7, 9],
   "faulty/gpu-same-seed-different-noise.py": ["rng-device-streams", 5],
+  "faulty/gpu-replayed-dropout-differs.py": ["rng-not-restored", 9, 10],
+  "founding/bf16-loss.py": ["dtype-mismatch", 12],
+  "founding/bf16-loss.ts": ["dtype-mismatch", 9],
   "founding/fork-rng.py": ["rng-not-restored", 5, 6],
+};
+
+/** For these a note will do. */
+const MILD = /ring-buffer|gather-grad|scripted-addmm/;
+
+/** What the first finding must say. */
+const PHRASES = {
+  "founding/addmm-half.py": [/`mm` then `add`.* rounds twice/, /within rounding/],
+  "founding/addmm-half.ts": [/`mm` then `add` rounds twice/, /within rounding/],
+  "founding/addmm-reported.ts": [/float16 accumulator, bias first/, /bit for bit/],
+  "founding/bf16-loss.py": [/autocast/],
+  "founding/bf16-loss.ts": [/autocast/],
 };
 
 const reports: Report[] = [];
 
-async function runCase(name: string): Promise<Report> {
-  const report = await run(fileOf(name));
-  reports.push(report);
+function expectFindings(name: string, report: Report): void {
+  expect(report.notices.filter(({ message }) => message.startsWith("The rule"))).toEqual([]);
   if (/^(fixed|healthy)|fork-rng-device-type/.test(name)) {
     expect(report.findings.filter(({ severity }) => severity !== "note")).toEqual([]);
   }
@@ -58,7 +97,15 @@ async function runCase(name: string): Promise<Report> {
     const [rule, ...lines] = CAUSES[name];
     expect(report.findings.at(0)?.rule).toBe(rule);
     expect(lines).toContain(report.findings[0].line);
+    if (!MILD.test(name)) expect(report.findings[0].severity).not.toBe("note");
   }
+  for (const phrase of PHRASES[name] ?? []) expect(report.findings.at(0)?.message).toMatch(phrase);
+}
+
+async function runCase(name: string): Promise<Report> {
+  const report = await run(fileOf(name));
+  reports.push(report);
+  expectFindings(name, report);
   return report;
 }
 
@@ -91,6 +138,11 @@ describe("a case for an accelerator runs without one", () => {
     expect({ status, stdout }).toEqual({ status: "ok", stdout: "128.0\n" });
   });
 });
+
+test.each(Object.keys(PHRASES).filter((name) => name.endsWith(".ts")))(
+  "%s is explained",
+  async (name) => expectFindings(name, await run(fileOf(name))),
+);
 
 test.each([
   ["reference", 0.99],

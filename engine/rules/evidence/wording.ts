@@ -43,7 +43,8 @@ export function atText(coordinates: readonly number[]): string {
 
 /** " (2 of 384 elements)", or nothing for a single element. */
 export function shareText(count: number, total: number): string {
-  return total > 1 ? ` (${roundedText(count)} of ${roundedText(total)} elements)` : "";
+  const [part, whole] = [count, total].map((each) => each.toLocaleString("en-US"));
+  return total > 1 ? ` (${part} of ${whole} elements)` : "";
 }
 
 function numberText(element: Element, isTruth: boolean): string {
