@@ -180,3 +180,44 @@ export function computeStatistics(dtype: Dtype, denseBytes: Uint8Array): Statist
   }
   return statistics;
 }
+
+export function nonFiniteCount(statistics: Statistics): number {
+  return statistics.nanCount + statistics.positiveInfinityCount + statistics.negativeInfinityCount;
+}
+
+function extreme<T extends Element>(a: T | null, b: T | null, which: "least" | "greatest") {
+  if (a === null || b === null) return a ?? b;
+  return a < b === (which === "least") ? a : b;
+}
+
+function mergedMoments(a: Statistics, b: Statistics): Pick<Statistics, "mean" | "std"> {
+  if (a.mean === null) return { mean: b.mean, std: b.std };
+  if (b.mean === null) return { mean: a.mean, std: a.std };
+  const [countA, countB] = [a, b].map((part) => part.count - nonFiniteCount(part));
+  const count = countA + countB;
+  const mean = a.mean * (countA / count) + b.mean * (countB / count);
+  const weight = (share: number) => Math.sqrt(share / (count - 1));
+  // `hypot` takes the root of the summed squares without overflowing.
+  const std = Math.hypot(
+    (a.std ?? 0) * weight(countA - 1),
+    (b.std ?? 0) * weight(countB - 1),
+    (a.mean - b.mean) * weight((countA * countB) / count),
+  );
+  return { mean, std };
+}
+
+/** The statistics of two parts together. `std` is no finer than float64 holds the parts' means. */
+export function mergeStatistics(a: Statistics, b: Statistics): Statistics {
+  return {
+    count: a.count + b.count,
+    nanCount: a.nanCount + b.nanCount,
+    positiveInfinityCount: a.positiveInfinityCount + b.positiveInfinityCount,
+    negativeInfinityCount: a.negativeInfinityCount + b.negativeInfinityCount,
+    zeroCount: a.zeroCount + b.zeroCount,
+    subnormalCount: a.subnormalCount + b.subnormalCount,
+    min: extreme(a.min, b.min, "least"),
+    max: extreme(a.max, b.max, "greatest"),
+    leastMagnitude: extreme(a.leastMagnitude, b.leastMagnitude, "least"),
+    ...mergedMoments(a, b),
+  };
+}

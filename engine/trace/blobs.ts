@@ -4,6 +4,8 @@ import { ByteCache } from "./byte-cache";
 import { type BlobRef, DamagedTrace } from "./events";
 
 const CACHE_BYTES = 128 * 2 ** 20;
+/** Parts are read in whole pages, so that neighbouring parts find them in the cache. */
+const PAGE_BYTES = 2 ** 18;
 
 /**
  * The series of segments that the engine writes; the probe writes `op` segments itself.
@@ -46,6 +48,18 @@ export class Blobs {
     const bytes = this.cache.get(blobKey(blob)) ?? this.readFile(blob);
     this.cache.set(blobKey(blob), bytes);
     return bytes;
+  }
+
+  /** The bytes of a blob from `start` up to `end`. The result is shared: do not change it. */
+  readPart(blob: BlobRef, start: number, end: number): Uint8Array {
+    const first = start - (start % PAGE_BYTES);
+    const length = Math.min(Math.ceil(end / PAGE_BYTES) * PAGE_BYTES, blob.length) - first;
+    // A part this wide is a strided cut, and the next one will span the same bytes again.
+    if (length > blob.length / 4 || this.cache.get(blobKey(blob))) {
+      return this.read(blob).subarray(start, end);
+    }
+    const pages = this.read({ segment: blob.segment, offset: blob.offset + first, length });
+    return pages.subarray(start - first, end - first);
   }
 
   delete(segment: string): void {

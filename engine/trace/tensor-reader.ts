@@ -72,7 +72,31 @@ export function versionsUnder(value: Value): Version[] {
   return patchesUnder(value, dtypes[value.dtype].bytes).patches.map(({ version }) => version);
 }
 
-function dropped(version: Version): BytesMissing {
+/** The write that alone holds all of a value, with its elements in the storage's order. */
+export function coveringVersion(value: Value): Version | null {
+  if (!isDtype(value.dtype)) return null;
+  const itemSize = dtypes[value.dtype].bytes;
+  const { patches } = patchesUnder(value, itemSize);
+  const isCovered = patches.length === 1 && covers(patches[0], byteRange(value, itemSize));
+  return isCovered ? patches[0].version : null;
+}
+
+function isGapless({ shape, strides }: Layout): boolean {
+  const order = shape.map((_, dim) => dim).sort((a, b) => strides[b] - strides[a]);
+  const sorted = (sizes: readonly number[]) => order.map((dim) => sizes[dim]);
+  return isContiguous({ shape: sorted(shape), strides: sorted(strides), offset: 0 });
+}
+
+/** Whether the value has just the elements that its version's statistics describe, in any order. */
+export function isWholeRegion(value: Value): boolean {
+  const region = value.version?.region;
+  if (region?.dtype !== value.dtype) return false;
+  if (elementCount(region.shape) !== elementCount(value.shape)) return false;
+  if (isSameRegion(value, region)) return true;
+  return value.offset === region.offset && isGapless(value) && isGapless(region);
+}
+
+export function dropped(version: Version): BytesMissing {
   return new BytesMissing("dropped", "Its values did not fit the trace's budget.", version);
 }
 

@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
-import { isDtype } from "../../kernels/dtype";
-import type { HostTensor } from "../../kernels/elements";
+import { type Dtype, isDtype } from "../../kernels/dtype";
+import { holdsBigInts, type HostTensor } from "../../kernels/elements";
 import { computeStatistics, type Statistics } from "../../kernels/statistics";
-import { DEFAULT_BUDGET_BYTES, type Script, toJsonNumber } from "../protocol";
+import { DEFAULT_BUDGET_BYTES, type JsonNumber, type Script, toJsonNumber } from "../protocol";
 import { Blobs } from "./blobs";
 import { Budget, segmentBytesFor } from "./budget";
 import { EventLog } from "./event-log";
@@ -28,6 +28,21 @@ export function storedStatistics(figures: Statistics): Omit<StoredStatistics, "t
     leastMagnitude: json(figures.leastMagnitude),
     mean: json(figures.mean),
     std: json(figures.std),
+  };
+}
+
+/** The reverse of `storedStatistics`. */
+export function loadedStatistics(stored: StoredStatistics, dtype: Dtype): Statistics {
+  const number = (value: JsonNumber | null) => (value === null ? null : Number(value));
+  const element = (value: JsonNumber | null) =>
+    value !== null && holdsBigInts(dtype) ? BigInt(value) : number(value);
+  return {
+    ...stored,
+    min: element(stored.min),
+    max: element(stored.max),
+    leastMagnitude: number(stored.leastMagnitude),
+    mean: number(stored.mean),
+    std: number(stored.std),
   };
 }
 
