@@ -34,7 +34,7 @@ export class BundleCommands {
     if (!uri) return undefined;
     const bundle = pathOnDisk(uri);
     const name = path.basename(bundle);
-    const trace = await storage.newTrace();
+    const trace = storage.newTrace();
     try {
       // The run on show stays until the bundle has proved readable.
       const { summary, report } = await withProgress(`Opening ${name}`, async () => ({
@@ -47,7 +47,7 @@ export class BundleCommands {
       panel.reveal();
       return summary;
     } catch (error) {
-      await storage.remove(trace);
+      await storage.release(trace);
       throw error;
     }
   }

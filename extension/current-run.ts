@@ -4,19 +4,27 @@ import type { TraceStorage } from "./trace-storage";
 
 export interface EditorOrigin {
   kind: "editor";
-  document: vscode.TextDocument;
+  uri: vscode.Uri;
+  /** Absent for a run that was opened again. */
+  document?: vscode.TextDocument;
+  workingFolder: string;
   /** The whole document when the run was asked for, even if only a selection ran. */
   documentText: string;
   startedAt: number;
 }
 
-export type Origin = EditorOrigin | { kind: "bundle"; name: string };
+export type Origin =
+  | EditorOrigin
+  | { kind: "bundle"; name: string }
+  /** A run that was opened again, whose script was never a file. */
+  | { kind: "untitled" };
 
 export interface Run {
   readonly id: number;
   readonly trace: string;
   readonly file: string;
   readonly origin: Origin;
+  readonly isReopened?: boolean;
   /** Null until the engine first answers. */
   summary: RunSummary | null;
   /** Why the engine could not do the run. */
@@ -45,12 +53,12 @@ export class CurrentRun implements vscode.Disposable {
     return { kind: "run", run: { id, summary, bundle, focus } };
   }
 
-  /** Shows a new run, and removes the trace of the one that it supersedes. */
+  /** Shows a new run, whose trace must be held, and releases that of the one before. */
   replace(run: Omit<Run, "id" | "failure">): Run {
     const superseded = this.shown;
     this.shown = { ...run, id: (superseded?.id ?? 0) + 1, failure: null };
     this.announce();
-    if (superseded) void this.storage.remove(superseded.trace);
+    if (superseded) void this.storage.release(superseded.trace);
     return this.shown;
   }
 

@@ -35,10 +35,11 @@ export function selectedPart(): EditorScript {
 }
 
 /** The workspace folder that holds the document or, for an untitled one, the first. */
-export function workspaceFolderOf(document: vscode.TextDocument): string | undefined {
-  const folder = document.isUntitled
-    ? vscode.workspace.workspaceFolders?.[0]
-    : vscode.workspace.getWorkspaceFolder(document.uri);
+export function workspaceFolderOf(document: Pick<vscode.TextDocument, "uri">): string | undefined {
+  const folder =
+    document.uri.scheme === "untitled"
+      ? vscode.workspace.workspaceFolders?.[0]
+      : vscode.workspace.getWorkspaceFolder(document.uri);
   return folder?.uri.scheme === "file" ? folder.uri.fsPath : undefined;
 }
 

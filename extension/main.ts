@@ -1,12 +1,15 @@
 import * as vscode from "vscode";
 import { BundleCommands } from "./bundle-commands";
 import { CurrentRun } from "./current-run";
+import { registerDebugger } from "./debugger";
 import { EngineAccess } from "./engine-access";
 import { reportingFailure } from "./failures";
+import { registerTensorFiles } from "./files";
 import { FindingMarks } from "./marks/finding-marks";
 import { RunFiles } from "./marks/run-files";
 import { TensorHints } from "./marks/tensor-hints";
 import { PanelView } from "./panel-view";
+import { RecentRuns } from "./recent-runs";
 import { RunCommands } from "./run-commands";
 import { SourceNavigation } from "./source-navigation";
 import { TraceStorage } from "./trace-storage";
@@ -18,11 +21,13 @@ export function activate(context: vscode.ExtensionContext): void {
   const storage = new TraceStorage(context.globalStorageUri.fsPath);
   const output = vscode.window.createOutputChannel("Tensor Sleuth");
   const current = new CurrentRun(storage);
-  const navigation = new SourceNavigation(engine, current);
-  const panel = new PanelView(context.extensionUri, { engine, current, navigation });
-  const runs = new RunCommands({ engine, storage, current, panel, output });
-  const bundles = new BundleCommands({ engine, storage, current, panel, output, runs });
   const files = new RunFiles(current);
+  const navigation = new SourceNavigation(engine, current, files);
+  const services = { engine, storage, current, output, extensionUri: context.extensionUri };
+  const runs: RunCommands = new RunCommands({ ...services, revealPanel: () => panel.reveal() });
+  const recent = new RecentRuns({ ...services, runs });
+  const panel = new PanelView({ ...services, files, navigation, recent });
+  const bundles = new BundleCommands({ ...services, panel, runs });
   const marks = new FindingMarks(engine, files);
   const hints = new TensorHints({ engine, current, files, panel });
 
@@ -33,6 +38,8 @@ export function activate(context: vscode.ExtensionContext): void {
     exportBundle: (uri) => bundles.export(uri),
     openBundle: (uri) => bundles.open(uri),
     showOutput: async () => output.show(true),
+    openInEditor: async () => panel.openInEditor(),
+    clearRecentRuns: () => recent.clear(),
   };
   for (const [name, command] of Object.entries(commands)) {
     // Menus and key bindings pass arguments of their own.
@@ -40,11 +47,15 @@ export function activate(context: vscode.ExtensionContext): void {
       reportingFailure(() => command(argument instanceof vscode.Uri ? argument : undefined));
     context.subscriptions.push(vscode.commands.registerCommand(`tensorSleuth.${name}`, handler));
   }
-  context.subscriptions.push(output, current, navigation, panel, files, marks, hints);
+  context.subscriptions.push(output, current, navigation, recent, panel, files, marks, hints);
+  context.subscriptions.push(
+    registerTensorFiles(context, services),
+    registerDebugger(context, services),
+  );
 
   shutDown = async () => {
     await engine.dispose();
-    await storage.removeAll();
+    await storage.releaseAll();
   };
 }
 

@@ -1,95 +1,134 @@
 import * as vscode from "vscode";
-import {
-  type FromPanel,
-  panelCommands,
-  type PanelMethod,
-  panelMethods,
-  type PanelRequest,
-  type Params,
-  type ToPanel,
-} from "../engine/protocol";
+import { type FromPanel, panelCommands, type PanelState, type Subject } from "../engine/protocol";
 import type { CurrentRun } from "./current-run";
-import type { EngineAccess } from "./engine-access";
-import { messageOf, reportingFailure } from "./failures";
-import { panelHtml } from "./panel-html";
+import type { RunFiles } from "./marks/run-files";
+import { type PanelContent, PanelHost, type PanelServices } from "./panel-host";
+import type { RecentRuns } from "./recent-runs";
 import type { SourceNavigation } from "./source-navigation";
 
 const VIEW_ID = "tensorSleuth.panel";
+const EDITOR_PANEL_TYPE = "tensorSleuth.run";
+const KEEP_STATE = { retainContextWhenHidden: true };
 
-interface PanelServices {
-  engine: EngineAccess;
+interface RunPanelServices extends PanelServices {
   current: CurrentRun;
+  files: RunFiles;
   navigation: SourceNavigation;
+  recent: RecentRuns;
 }
 
-/** The side bar's view. It passes the panel's requests on to the engine. */
-export class PanelView implements vscode.WebviewViewProvider, vscode.Disposable {
-  private view: vscode.WebviewView | undefined;
+/** Shows the current run in the side bar and, on request, in an editor tab. */
+export class PanelView implements vscode.WebviewViewProvider, PanelContent, vscode.Disposable {
+  private readonly hosts = new Set<PanelHost>();
   private readonly subscriptions: vscode.Disposable;
+  private inEditor: vscode.WebviewPanel | undefined;
+  private wasStale = false;
 
-  constructor(
-    private readonly extensionUri: vscode.Uri,
-    private readonly services: PanelServices,
-  ) {
-    const webviewOptions = { retainContextWhenHidden: true };
+  constructor(private readonly services: RunPanelServices) {
+    const { current, files, navigation, recent } = services;
     this.subscriptions = vscode.Disposable.from(
-      vscode.window.registerWebviewViewProvider(VIEW_ID, this, { webviewOptions }),
-      services.current.onDidChange(() => this.postState()),
+      vscode.window.registerWebviewViewProvider(VIEW_ID, this, { webviewOptions: KEEP_STATE }),
+      current.onDidChange(() => this.postState()),
+      files.onDidChange(() => this.isStale !== this.wasStale && this.postState()),
+      recent.onDidChange(() => this.postRecent()),
+      navigation.onDidMoveCursor((place) => {
+        for (const host of this.hosts) host.post({ type: "cursor", ...place });
+      }),
     );
   }
 
-  resolveWebviewView(view: vscode.WebviewView): void {
-    const assets = vscode.Uri.joinPath(this.extensionUri, "dist");
-    this.view = view;
-    view.webview.options = { enableScripts: true, localResourceRoots: [assets] };
-    view.webview.html = panelHtml(view.webview, assets);
-    view.webview.onDidReceiveMessage((message) => reportingFailure(() => this.receive(message)));
-    view.onDidChangeVisibility(() => this.postState());
-    view.onDidDispose(() => {
-      if (this.view === view) this.view = undefined;
-    });
+  get state(): PanelState {
+    const state = this.services.current.panelState;
+    return state.kind === "run" ? { ...state, run: { ...state.run, stale: this.isStale } } : state;
   }
 
-  /** Leaves the focus where it is. */
-  reveal(): void {
-    void vscode.commands.executeCommand(`${VIEW_ID}.focus`, { preserveFocus: true });
+  subject(id: number): Subject {
+    const { run } = this.services.current;
+    if (run?.id !== id) throw new Error("A newer run has replaced this one.");
+    return { trace: run.trace };
   }
 
-  dispose(): void {
-    this.subscriptions.dispose();
-  }
-
-  private async receive(message: FromPanel): Promise<void> {
+  async receive(message: FromPanel): Promise<void> {
+    const { current, navigation, recent } = this.services;
     switch (message.type) {
       case "ready":
-        return this.postState();
-      case "request":
-        return this.post(await this.answer(message));
+        return this.postRecent();
       case "reveal":
-        return this.services.navigation.reveal(message.file, message.line);
+        if (message.quietly) return navigation.moveCursor(message.file, message.line);
+        return navigation.reveal(message.file, message.line, this.inEditor);
+      case "reopen":
+        return recent.reopen(message.key);
+      case "runAgain": {
+        const origin = current.run?.origin;
+        const uri = origin?.kind === "editor" ? origin.uri : undefined;
+        return void (await vscode.commands.executeCommand("tensorSleuth.runSnippet", uri));
+      }
       case "command":
         if (!panelCommands.includes(message.command)) return;
         await vscode.commands.executeCommand(`tensorSleuth.${message.command}`);
     }
   }
 
-  private async answer({ id, run, method, params }: PanelRequest): Promise<ToPanel> {
-    const { engine, current } = this.services;
-    try {
-      if (!panelMethods.includes(method)) throw new Error(`The panel may not ask for ${method}.`);
-      if (current.run?.id !== run) throw new Error("A newer run has replaced this one.");
-      const inTrace = { ...params, trace: current.run.trace } as Params<PanelMethod>;
-      return { type: "result", id, result: await engine.client.request(method, inTrace) };
-    } catch (error) {
-      return { type: "failure", id, message: messageOf(error) };
-    }
+  resolveWebviewView(view: vscode.WebviewView): void {
+    const host = this.serve(view);
+    view.onDidChangeVisibility(() => host.postState());
+  }
+
+  openInEditor(): void {
+    if (this.inEditor) return this.inEditor.reveal();
+    const { Active } = vscode.ViewColumn;
+    const panel = vscode.window.createWebviewPanel(
+      EDITOR_PANEL_TYPE,
+      this.title,
+      Active,
+      KEEP_STATE,
+    );
+    panel.iconPath = vscode.Uri.joinPath(this.services.extensionUri, "media", "icon.png");
+    this.inEditor = panel;
+    const host = this.serve(panel);
+    panel.onDidChangeViewState(() => host.postState());
+    panel.onDidDispose(() => (this.inEditor = undefined));
+  }
+
+  /** Leaves the focus where it is. */
+  reveal(): void {
+    if (this.inEditor?.visible) return;
+    void vscode.commands.executeCommand(`${VIEW_ID}.focus`, { preserveFocus: true });
+  }
+
+  dispose(): void {
+    this.subscriptions.dispose();
+    this.inEditor?.dispose();
+  }
+
+  private get title(): string {
+    const { run } = this.services.current;
+    return run ? `Run of ${run.file}` : "Tensor Sleuth";
+  }
+
+  private get isStale(): boolean {
+    const { files, current } = this.services;
+    return current.run !== undefined && files.run === current.run && files.isScriptEdited;
+  }
+
+  private serve(place: vscode.WebviewView | vscode.WebviewPanel): PanelHost {
+    const host = new PanelHost(place.webview, this.services, this);
+    this.hosts.add(host);
+    place.onDidDispose(() => {
+      this.hosts.delete(host);
+      host.dispose();
+    });
+    return host;
   }
 
   private postState(): void {
-    this.post({ type: "state", state: this.services.current.panelState });
+    this.wasStale = this.isStale;
+    if (this.inEditor) this.inEditor.title = this.title;
+    for (const host of this.hosts) host.postState();
   }
 
-  private post(message: ToPanel): void {
-    void this.view?.webview.postMessage(message);
+  private postRecent(): void {
+    const runs = this.services.recent.list;
+    for (const host of this.hosts) host.post({ type: "recent", runs });
   }
 }

@@ -22,7 +22,7 @@ interface PythonExtension {
 
 /** The interpreters that may run a document, best first. */
 export async function pythonCandidates(
-  document: vscode.TextDocument,
+  document: Pick<vscode.TextDocument, "uri">,
 ): Promise<RunRequest["python"]> {
   const workspace = workspaceFolderOf(document);
   const { pythonPath } = readSettings(document.uri);

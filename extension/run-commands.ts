@@ -2,7 +2,6 @@ import * as vscode from "vscode";
 import type { RunSummary } from "../engine/protocol";
 import { type EditorScript, selectedPart, wholeDocument } from "./editor-script";
 import { asNotificationText } from "./failures";
-import type { PanelView } from "./panel-view";
 import { type RunServices, runScript } from "./run-script";
 
 interface PendingRun {
@@ -15,7 +14,7 @@ interface PendingRun {
 export class RunCommands {
   private pending: PendingRun | undefined;
 
-  constructor(private readonly services: RunServices & { panel: PanelView }) {}
+  constructor(private readonly services: RunServices & { revealPanel(): void }) {}
 
   async runSnippet(uri: vscode.Uri | undefined): Promise<RunSummary | undefined> {
     return this.start(await wholeDocument(uri));
@@ -36,7 +35,7 @@ export class RunCommands {
       void offerTrust();
       return undefined;
     }
-    this.services.panel.reveal();
+    this.services.revealPanel();
     if (this.pending && isRunning(this.pending, source)) return this.pending.ended;
 
     const cancellation = new AbortController();

@@ -26,12 +26,20 @@ export async function runScript(
 ): Promise<RunSummary | undefined> {
   const { engine, storage, current, output } = services;
   await engine.applySettings();
-  const trace = await storage.newTrace();
-  const request = await requestFor(source, trace);
+  const settings = await requestFor(source);
   if (cancelled.aborted) return undefined;
+  const trace = storage.newTrace();
+  const request = { ...settings, trace };
 
   const { document, documentText } = source;
-  const origin = { kind: "editor", document, documentText, startedAt: Date.now() } as const;
+  const origin = {
+    kind: "editor",
+    uri: document.uri,
+    document,
+    documentText,
+    workingFolder: request.workingFolder,
+    startedAt: Date.now(),
+  } as const;
   const run = current.replace({ trace, file: source.script.name, origin, summary: null });
   output.clear();
   const listeners = [followProgress(run, services, progress), followOutput(run, services)];
@@ -51,13 +59,12 @@ export async function runScript(
   }
 }
 
-async function requestFor(source: EditorScript, trace: string): Promise<RunRequest> {
+async function requestFor(source: EditorScript): Promise<Omit<RunRequest, "trace">> {
   const { document, script } = source;
   const { timeoutSeconds, budgetBytes, standIn, cudaMultiprocessors, ignoredRules } = readSettings(
     document.uri,
   );
   return {
-    trace,
     script,
     workingFolder: workingFolderOf(document),
     arguments: [],

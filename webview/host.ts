@@ -5,6 +5,7 @@ import type {
   PanelMethod,
   PanelParams,
   PanelState,
+  RecentRun,
   Result,
   ToPanel,
 } from "../engine/protocol";
@@ -16,14 +17,22 @@ interface Waiting {
   reject(error: Error): void;
 }
 
-const { postMessage: send } = acquireVsCodeApi();
+type CursorListener = (place: { file: string; line: number }) => void;
+
+export const { postMessage: send } = acquireVsCodeApi();
+const cursorListeners = new Set<CursorListener>();
 const waiting = new Map<number, Waiting>();
 // A reloaded panel must not take the answers to its predecessor's requests for its own.
 let lastId = Date.now();
 
-export function connect(onState: (state: PanelState) => void): void {
+export function connect(
+  onState: (state: PanelState) => void,
+  onRecent: (runs: RecentRun[]) => void,
+): void {
   window.addEventListener("message", ({ data: message }: MessageEvent<ToPanel>) => {
     if (message.type === "state") return onState(message.state);
+    if (message.type === "recent") return onRecent(message.runs);
+    if (message.type === "cursor") return cursorListeners.forEach((listen) => listen(message));
     if (message.type === "result") waiting.get(message.id)?.resolve(message.result);
     if (message.type === "failure") waiting.get(message.id)?.reject(new Error(message.message));
     waiting.delete(message.id);
@@ -32,15 +41,21 @@ export function connect(onState: (state: PanelState) => void): void {
 }
 
 export function ask<M extends PanelMethod>(
-  run: number,
+  subject: number,
   method: M,
   params: PanelParams<M>,
 ): Promise<Result<M>> {
   const id = ++lastId;
   return new Promise((resolve, reject) => {
     waiting.set(id, { resolve: (result) => resolve(result as Result<M>), reject });
-    send({ type: "request", id, run, method, params });
+    send({ type: "request", id, subject, method, params });
   });
+}
+
+/** Gives the function that ends the listening. */
+export function onCursor(listener: CursorListener): () => void {
+  cursorListeners.add(listener);
+  return () => void cursorListeners.delete(listener);
 }
 
 export function revealLine(file: string, line: number): void {

@@ -1,24 +1,31 @@
 import type { PanelState } from "../engine/protocol";
 import { CommandButton } from "./controls/buttons";
 import { Callout } from "./controls/callout";
-import { RunContext } from "./run-context";
-import { RunView } from "./run-view";
+import { FilesView } from "./files/files-view";
+import { send } from "./host";
+import { RecentRuns } from "./overview/recent-runs";
+import { RunContext, SubjectContext } from "./run-context";
+import { RunView } from "./shell/run-view";
+import { ViewBoundary } from "./shell/view-boundary";
 
 export function Panel({ state }: { state: PanelState }) {
   switch (state.kind) {
     case "empty":
       return (
-        <div class="welcome">
-          <p>
-            Open a TypeScript, JavaScript or Python file and run it, to see each op's tensors and
-            how CPU and GPU differ.
-          </p>
-          <CommandButton command="runSnippet">Run Snippet</CommandButton>
-          <p>Or look at a run that someone sent you. None of its code runs.</p>
-          <CommandButton command="openBundle" secondary>
-            Open Repro Bundle
-          </CommandButton>
-        </div>
+        <>
+          <div class="welcome">
+            <p>
+              Open a TypeScript, JavaScript or Python file and run it, to see each op's tensors and
+              how CPU and GPU differ.
+            </p>
+            <CommandButton command="runSnippet">Run Snippet</CommandButton>
+            <p>Or look at a run that someone sent you. None of its code runs.</p>
+            <CommandButton command="openBundle" secondary>
+              Open Repro Bundle
+            </CommandButton>
+          </div>
+          <RecentRuns />
+        </>
       );
     case "starting":
       return (
@@ -31,17 +38,32 @@ export function Panel({ state }: { state: PanelState }) {
       );
     case "failed":
       return (
-        <div class="welcome" role="alert">
-          <Callout tone="error" title={`Could not run ${state.file}`}>
-            <p class="verbatim">{state.message}</p>
-          </Callout>
-          <CommandButton command="runSnippet">Run Snippet</CommandButton>
-        </div>
+        <>
+          <div class="welcome" role="alert">
+            <Callout tone="error" title={`Could not run ${state.file}`}>
+              <p class="verbatim">{state.message}</p>
+            </Callout>
+            <button class="button" onClick={() => send({ type: "runAgain" })}>
+              Run Again
+            </button>
+          </div>
+          <RecentRuns />
+        </>
+      );
+    case "files":
+      return (
+        <SubjectContext.Provider value={state.id}>
+          <ViewBoundary key={state.id}>
+            <FilesView names={state.names} />
+          </ViewBoundary>
+        </SubjectContext.Provider>
       );
     case "run":
       return (
         <RunContext.Provider value={state.run}>
-          <RunView key={state.run.id} />
+          <SubjectContext.Provider value={state.run.id}>
+            <RunView key={state.run.id} />
+          </SubjectContext.Provider>
         </RunContext.Provider>
       );
   }

@@ -1,7 +1,13 @@
-import { useEffect, useState } from "preact/hooks";
-import type { PanelMethod, PanelParams, Result, RunSummary } from "../engine/protocol";
+import { useContext, useEffect, useState } from "preact/hooks";
+import {
+  opMethods,
+  type PanelMethod,
+  type PanelParams,
+  type Result,
+  type RunSummary,
+} from "../engine/protocol";
 import { ask } from "./host";
-import { useRun } from "./run-context";
+import { RunContext, useSubject } from "./run-context";
 
 export interface Answer<M extends PanelMethod> {
   /** What this answers, which lags behind what is asked for while a request is under way. */
@@ -13,13 +19,15 @@ export interface Answer<M extends PanelMethod> {
 /**
  * Asks the engine, and again as the run proceeds. One request is under way at a time, so fast
  * scrolling builds no queue. The last answer stays until the next, so nothing flickers.
+ * With null for `params`, nothing is asked.
  */
 export function useRequest<M extends PanelMethod>(
   method: M,
-  params: PanelParams<M>,
+  params: PanelParams<M> | null,
 ): Answer<M> | null {
-  const { id, summary } = useRun();
-  const wanted = JSON.stringify([params, revisionOf(method, summary)]);
+  const id = useSubject();
+  const summary = useContext(RunContext)?.summary;
+  const wanted = JSON.stringify([params, summary && revisionOf(method, summary)]);
   const [state, setState] = useState({
     asked: "",
     busy: false,
@@ -27,7 +35,7 @@ export function useRequest<M extends PanelMethod>(
   });
 
   useEffect(() => {
-    if (state.busy || state.asked === wanted) return;
+    if (!params || state.busy || state.asked === wanted) return;
     setState({ ...state, asked: wanted, busy: true });
     const settle = (answer: Answer<M>) => setState({ asked: wanted, busy: false, answer });
     ask(id, method, params).then(
@@ -41,5 +49,5 @@ export function useRequest<M extends PanelMethod>(
 
 /** Ops gain checks as the run proceeds. A tensor's values never change, and are costly to read. */
 function revisionOf(method: PanelMethod, { phase, opCount, checkedCount }: RunSummary) {
-  return method === "ops" || method === "op" ? [phase, opCount, checkedCount] : [phase];
+  return opMethods.some((each) => each === method) ? [phase, opCount, checkedCount] : [phase];
 }

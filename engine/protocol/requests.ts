@@ -1,20 +1,13 @@
-/** The engine's requests and notifications. A run is named by the path of its trace folder. */
+/** The engine's requests and notifications. */
+import type { DeviceRequests } from "./devices";
+import type { DiffRequests } from "./diffs";
+import type { FileRequests } from "./files";
+import type { OpRequests } from "./ops";
 import type { RandomView } from "./random";
 import type { Notice, Report } from "./report";
-import type {
-  Assignment,
-  Diff,
-  Insertion,
-  Language,
-  NoDiff,
-  OpDetail,
-  OpRow,
-  RunSummary,
-  Side,
-  TensorDetail,
-  Tile,
-  Window,
-} from "./views";
+import type { InTrace, PythonCandidates } from "./subject";
+import type { SliceRequests, TensorRequests } from "./tensors";
+import type { Assignment, Insertion, Language, RunSummary, TensorDetail } from "./views";
 
 export interface Script {
   /** The text to run. A selection is padded with blank lines, so that line numbers are the file's. */
@@ -32,8 +25,7 @@ export interface RunRequest {
   script: Script;
   workingFolder: string;
   arguments: string[];
-  /** The interpreters to consider, best first. `PATH` is searched after them. */
-  python: { path: string; explicit: boolean }[];
+  python: PythonCandidates;
   /** Null for the default lanes. */
   lanes: string[] | null;
   timeoutSeconds: number | null;
@@ -55,12 +47,9 @@ export interface Diagnosis {
   remedy: string | null;
 }
 
-interface InTrace {
-  trace: string;
-}
-
 /** Each request's parameters and result. A failure is an error whose message says what to do. */
-export interface Requests {
+export interface Requests
+  extends OpRequests, TensorRequests, SliceRequests, DiffRequests, DeviceRequests, FileRequests {
   /** Answers when the run has ended and been checked, however it ended. */
   run(request: RunRequest): RunSummary;
   cancel(params: InTrace): null;
@@ -72,13 +61,7 @@ export interface Requests {
   report(params: InTrace): Report;
   /** The script as it ran. */
   source(params: InTrace): string;
-  /** By position in the run. */
-  ops(params: InTrace & { start: number; count: number }): OpRow[];
-  op(params: InTrace & { index: number }): OpDetail;
   tensor(params: InTrace & { value: number }): TensorDetail;
-  tile(params: InTrace & { value: number; window: Window }): Tile;
-  /** `output` is a position in the op's `outputs`. */
-  diff(params: InTrace & { index: number; output: number; a: Side; b: Side }): Diff | NoDiff;
   /** Null for a run with nothing random. */
   random(params: InTrace): RandomView | null;
   /** `file` is as in a finding, and `text` is that file as it ran. */

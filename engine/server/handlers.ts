@@ -1,13 +1,28 @@
 import { exportBundle } from "../bundle/export";
 import { unpackBundle } from "../bundle/open";
 import { assignmentsIn } from "../inspect/assignments/assignments";
-import { diffOp } from "../inspect/diff";
-import { opDetail, opRows } from "../inspect/ops";
+import { type Answers, Context } from "../inspect/context";
+import { deviceAnswers } from "../inspect/devices/answers";
+import { diffAnswers } from "../inspect/diff/answers";
+import { fileAnswers } from "../inspect/files/answers";
+import { opAnswers } from "../inspect/ops/answers";
+import { tensorAnswers } from "../inspect/tensor/answers";
 import { randomView } from "../inspect/random-view";
 import { ignoreComment } from "../inspect/source/ignore-comment";
-import { tensorDetail, tensorTile } from "../inspect/tensors";
+import { tensorDetail } from "../inspect/tensors";
 import type { EngineLanes } from "../lanes/engine-lanes";
-import type { Method, Params, Result } from "../protocol";
+import type {
+  DeviceRequests,
+  DiffRequests,
+  FileRequests,
+  Method,
+  OpRequests,
+  Params,
+  Result,
+  SliceRequests,
+  Subject,
+  TensorRequests,
+} from "../protocol";
 import { buildReport, summarize } from "../report/report";
 import { recoverRun } from "../run/run";
 import { TraceFolder } from "../trace/trace-folder";
@@ -24,7 +39,25 @@ export function createHandlers(lanes: EngineLanes, runs: Runs): Handlers {
     (params: P) =>
       traces.use(params.trace, (folder) => answer(folder, params));
 
+  function inContext<M extends Method>(answers: Answers<M>): Pick<Handlers, M> {
+    const handlers = (Object.keys(answers) as M[]).map((method) => {
+      const handler = async (params: Params<M>) => {
+        const { trace, files, python } = params as Subject;
+        const answer = (folder: TraceFolder | null) =>
+          answers[method](new Context(lanes, folder, files, python), params);
+        return trace === undefined ? answer(null) : traces.use(trace, answer);
+      };
+      return [method, handler];
+    });
+    return Object.fromEntries(handlers) as Pick<Handlers, M>;
+  }
+
   return {
+    ...inContext<keyof OpRequests>(opAnswers),
+    ...inContext<keyof (TensorRequests & SliceRequests)>(tensorAnswers),
+    ...inContext<keyof DiffRequests>(diffAnswers),
+    ...inContext<keyof DeviceRequests>(deviceAnswers),
+    ...inContext<keyof FileRequests>(fileAnswers),
     async run(request) {
       traces.forget(request.trace);
       const create = (location: string) =>
@@ -46,11 +79,7 @@ export function createHandlers(lanes: EngineLanes, runs: Runs): Handlers {
     summary: inTrace((folder) => summarize(folder.trace)),
     report: inTrace((folder) => buildReport(folder.trace)),
     source: inTrace((folder) => folder.source),
-    ops: inTrace((folder, { start, count }) => opRows(folder, start, count)),
-    op: inTrace((folder, { index }) => opDetail(folder, index)),
     tensor: inTrace((folder, { value }) => tensorDetail(folder, value)),
-    tile: inTrace((folder, { value, window }) => tensorTile(folder, value, window)),
-    diff: inTrace((folder, params) => diffOp(folder, lanes, params)),
     random: inTrace((folder) => randomView(folder.trace.random)),
     assignments: inTrace((folder, { file, text }) => assignmentsIn(folder.trace, file, text)),
     ignoreComment: async (params) => ignoreComment(params),

@@ -46,11 +46,14 @@ function linesOf(text: string): string[] {
 
 export class LineMap {
   readonly lines: string[];
+  /** Whether anything but blank lines and trailing spaces has changed. */
+  readonly isEdited: boolean;
   private readonly moved = new Map<number, number>();
 
   constructor(ran: string, now: string) {
     const [before, after] = [linesOf(ran), linesOf(now)];
     this.lines = after;
+    this.isEdited = before.filter(Boolean).join("\n") !== after.filter(Boolean).join("\n");
     const shorter = Math.min(before.length, after.length);
     let [head, tail] = [0, 0];
     for (; head < shorter && before[head] === after[head]; head++) this.moved.set(head, head);
@@ -64,6 +67,21 @@ export class LineMap {
   /** From a line of the run, counted from 1, to the editor's, counted from 0. Null once edited. */
   rowOf(line: number): number | null {
     return this.moved.get(line - 1) ?? null;
+  }
+
+  /** Like `rowOf`, but an edited line keeps its distance from the last unedited one above it. */
+  nearestRowOf(line: number): number {
+    for (let above = line; above > 0; above--) {
+      const row = this.rowOf(above);
+      if (row !== null) return row + line - above;
+    }
+    return line - 1;
+  }
+
+  /** The reverse of `rowOf`. Null for a row that is new or edited. */
+  lineOf(row: number): number | null {
+    for (const [before, after] of this.moved) if (after === row) return before + 1;
+    return null;
   }
 
   /** Whether these lines are unedited, with none added between them. */

@@ -2,7 +2,6 @@ import fs from "node:fs";
 import path from "node:path";
 import * as vscode from "vscode";
 import type { CurrentRun, EditorOrigin, Run } from "../current-run";
-import { workingFolderOf } from "../editor-script";
 import { LineMap } from "./line-map";
 
 function textOnDisk(file: string, unchangedSince = Infinity): string | null {
@@ -68,6 +67,15 @@ export class RunFiles implements vscode.Disposable {
     return this.ended?.run;
   }
 
+  get isScriptEdited(): boolean {
+    if (!this.ended) return false;
+    const { run, origin } = this.ended;
+    // A closed untitled buffer or a deleted file leaves nothing to run again.
+    if (origin.uri.scheme !== "file" && origin.document?.isClosed) return false;
+    if (origin.uri.scheme === "file" && !fs.existsSync(origin.uri.fsPath)) return false;
+    return this.named(run.file)?.lineMap.isEdited ?? false;
+  }
+
   /** Null for an imported file that was saved after the run began, as its lines are then unknown. */
   named(name: string): RunFile | null {
     if (!this.ended) return null;
@@ -78,9 +86,9 @@ export class RunFiles implements vscode.Disposable {
   of({ uri }: vscode.TextDocument): RunFile | null {
     if (!this.ended) return null;
     const { run, origin } = this.ended;
-    if (uri.toString() === origin.document.uri.toString()) return this.named(run.file);
+    if (uri.toString() === origin.uri.toString()) return this.named(run.file);
     if (uri.scheme !== "file") return null;
-    const name = path.relative(workingFolderOf(origin.document), uri.fsPath);
+    const name = path.relative(origin.workingFolder, uri.fsPath);
     return name === run.file ? null : this.named(name.replaceAll(path.sep, "/"));
   }
 
@@ -98,8 +106,8 @@ export class RunFiles implements vscode.Disposable {
   }
 
   private load(name: string, { run, origin }: { run: Run; origin: EditorOrigin }): RunFile | null {
-    if (name === run.file) return new RunFile(name, origin.document.uri, origin.documentText);
-    const file = path.resolve(workingFolderOf(origin.document), name);
+    if (name === run.file) return new RunFile(name, origin.uri, origin.documentText);
+    const file = path.resolve(origin.workingFolder, name);
     const text = textOnDisk(file, origin.startedAt);
     return text === null ? null : new RunFile(name, vscode.Uri.file(file), text);
   }

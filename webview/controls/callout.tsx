@@ -14,6 +14,10 @@ const ICONS: Record<Tone, string> = {
   stopped: "stop-circle",
 };
 
+export function ToneIcon({ tone }: { tone: Tone }) {
+  return <Icon name={`${ICONS[tone]} tone-${tone}`} />;
+}
+
 interface CalloutProps {
   tone: Tone;
   title: string;
@@ -24,8 +28,8 @@ interface CalloutProps {
 
 export function Callout({ tone, title, aside, children }: CalloutProps) {
   return (
-    <div class={`callout ${tone}`}>
-      <Icon name={ICONS[tone]} />
+    <div class="callout">
+      <ToneIcon tone={tone} />
       <div class="callout-body">
         <div class="callout-head">
           <h2>{title}</h2> {aside}

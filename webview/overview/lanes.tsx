@@ -17,7 +17,7 @@ export function Lanes() {
             return (
               <Fact label={id}>
                 {hardware} {software && <span class="badge">software</span>}
-                {counts && phase === "done" && <p class="muted small">{countsText(counts)}</p>}
+                {counts && phase !== "recording" && <p class="muted small">{countsText(counts)}</p>}
               </Fact>
             );
           })}

@@ -1,9 +1,10 @@
 import type { RunSummary, Status } from "../../engine/protocol";
-import { LineLink, Link } from "../controls/buttons";
+import { Link } from "../controls/buttons";
 import { Callout, type Tone } from "../controls/callout";
 import { runCommand } from "../host";
 import { useRun } from "../run-context";
 import { counted, numberText } from "../wording";
+import { PlaceLink } from "./chain";
 
 const ENDINGS: Record<Exclude<Status, "ok">, { tone: Tone; title: string; advice?: string }> = {
   raised: { tone: "error", title: "The script raised an error" },
@@ -29,6 +30,11 @@ export function Outcome() {
           aside={cancel}
         >
           <p class="muted">{progressText(summary)}</p>
+          {summary.phase === "checking" && (
+            <div class="run-progress">
+              <div style={{ width: `${(100 * summary.checkedCount) / (summary.opCount || 1)}%` }} />
+            </div>
+          )}
         </Callout>
       )}
       {summary.status !== null && summary.status !== "ok" && <Ending status={summary.status} />}
@@ -44,7 +50,7 @@ function Ending({ status }: { status: keyof typeof ENDINGS }) {
       <Callout
         tone={tone}
         title={status === "raised" && error ? error.type : title}
-        aside={error && <LineLink at={error} />}
+        aside={error && <PlaceLink place={{ ...error, op: error.op ?? null }} />}
       >
         {error?.message && (
           <p class="error-message verbatim" tabIndex={0}>
@@ -52,7 +58,7 @@ function Ending({ status }: { status: keyof typeof ENDINGS }) {
           </p>
         )}
         {advice && <p class="muted">{advice}</p>}
-        {status !== "raised" && opCount > 0 && <p class="muted">The ops so far are below.</p>}
+        {status !== "raised" && opCount > 0 && <p class="muted">The ops so far are in Ops.</p>}
       </Callout>
     </div>
   );

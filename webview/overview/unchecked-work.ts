@@ -1,11 +1,28 @@
 import type { Coverage, RunSummary } from "../../engine/protocol";
 import { counted, numberText } from "../wording";
 
+const RULES_SENTENCE = "Looked for NaN, overflow, lost precision, device and random-state faults.";
+
 /** Such as "random: 2, op not supported: 1". */
 export function reasonsText({ reasons }: Coverage): string {
   return Object.entries(reasons)
     .map(([reason, count]) => `${reason}: ${numberText(count)}`)
     .join(", ");
+}
+
+/** What "No problems found" rests on, in sentences. */
+export function checkedWork({ opCount, coverage, rulesApplied }: RunSummary): string[] {
+  if (opCount === 0) return [];
+  const lanesByCount = new Map<number, string[]>();
+  for (const { lane, identical, rounding, diverged } of coverage) {
+    const count = identical + rounding + diverged;
+    if (count > 0) lanesByCount.set(count, [...(lanesByCount.get(count) ?? []), lane]);
+  }
+  const sentences = [...lanesByCount].map(
+    ([count, lanes]) =>
+      `Checked on ${lanes.join(", ")}: ${numberText(count)} of ${counted(opCount, "op")}.`,
+  );
+  return rulesApplied ? [RULES_SENTENCE, ...sentences] : sentences;
 }
 
 /** What "No problems found" does not cover, in sentences. */
@@ -21,7 +38,6 @@ export function uncheckedWork({ opCount, coverage, droppedTensors }: RunSummary)
   const sentences = [...lanesByGap].map(
     ([gap, lanes]) => `Not checked on ${lanes.join(", ")}: ${gap}.`,
   );
-  if (sentences.length === 0) sentences.push("Every op was checked on every lane.");
   if (droppedTensors > 0) {
     sentences.push(`The values of ${counted(droppedTensors, "tensor")} did not fit the budget.`);
   }

@@ -39,3 +39,19 @@ test("as many lines as can be keep their marks, in order, and only on their own 
   });
   fc.assert(property, { numRuns: 500 });
 });
+
+test("the cursor's row leads back to the line as it ran, unless that is new or edited", () => {
+  const map = mapOf("abcd", "XaYcd");
+  expect([0, 1, 2, 3, 4].map((row) => map.lineOf(row))).toEqual([null, 1, null, 3, 4]);
+});
+
+test("an edited line is found below the last line that is unedited", () => {
+  expect(mapOf("abcd", "XXaYcd").nearestRowOf(2)).toBe(3);
+  expect(mapOf("ab", "Xb").nearestRowOf(1)).toBe(0);
+});
+
+test("blank lines and line endings are no edit", () => {
+  expect(mapOf("ab", "a b").isEdited).toBe(false);
+  expect(mapOf("ab", "aXb").isEdited).toBe(true);
+  expect(mapOf("ab", "ba").isEdited).toBe(true);
+});

@@ -3,42 +3,35 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { RandomRow, RandomView } from "../../engine/protocol";
 import { Pending } from "../controls/pending";
 import { clamp, positionAfterKey } from "../controls/scroll-axis";
-import { Section } from "../controls/section";
 import { revealLine } from "../host";
+import { useNavigation } from "../navigation";
 import { useRun } from "../run-context";
 import { useRequest } from "../use-request";
 import { RowStates } from "./row-states";
 import { columnsOf, Legend, ROW_HEIGHT, TrackGraph } from "./track-graph";
 
-const MAX_VISIBLE_ROWS = 10;
-
-interface RandomProps {
-  onSelectOp(index: number): void;
-}
-
-/** Absent for a run with nothing random. */
-export function RandomSection({ onSelectOp }: RandomProps) {
+export function RandomTab() {
   const answer = useRequest("random", {});
   const { phase } = useRun().summary;
-  if (!answer?.result && !answer?.failure) return null;
-  const view = answer.result;
-  return (
-    <Section title="Random state" detail={view?.tracks.map(({ name }) => name).join(", ")}>
-      {view ? (
-        // Rows fold anew as the run proceeds, so a choice among them does not outlast a phase.
-        <Tracks key={phase === "recording"} view={view} onSelectOp={onSelectOp} />
-      ) : (
-        <Pending answer={answer} />
-      )}
-    </Section>
-  );
+  if (!answer || answer.failure) return <Pending answer={answer} />;
+  if (!answer.result) {
+    return (
+      <p class="stack muted">
+        {phase === "recording" ? "Nothing random so far." : "This run has nothing random."} Seeds,
+        draws, saves and restores show here, on one track for each generator.
+      </p>
+    );
+  }
+  // Rows fold anew as the run proceeds, so a choice among them does not outlast a phase.
+  return <Tracks key={phase === "recording"} view={answer.result} />;
 }
 
 function hasEscape({ marks }: RandomRow): boolean {
   return marks.some(({ action }) => action === "escape");
 }
 
-function Tracks({ view, onSelectOp }: RandomProps & { view: RandomView }) {
+function Tracks({ view }: { view: RandomView }) {
+  const navigation = useNavigation();
   const { tracks, rows } = view;
   const script = useRun().summary.file;
   const [chosen, setChosen] = useState<number | null>(null);
@@ -57,7 +50,7 @@ function Tracks({ view, onSelectOp }: RandomProps & { view: RandomView }) {
   const select = (position: number) => {
     setChosen(position);
     const { op } = rows[position];
-    if (op !== null) onSelectOp(op);
+    if (op !== null) navigation?.selectOp(op);
   };
   const goToLine = (row: RandomRow | undefined) => {
     if (row && row.line !== null) revealLine(row.file ?? script, row.line);
@@ -68,14 +61,15 @@ function Tracks({ view, onSelectOp }: RandomProps & { view: RandomView }) {
   };
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.key === "Enter") return goToLine(selectedRow);
-    const target = positionAfterKey(event.key, selected, MAX_VISIBLE_ROWS, rows.length);
+    const page = Math.floor((list.current?.clientHeight ?? 0) / ROW_HEIGHT);
+    const target = positionAfterKey(event.key, selected, page, rows.length);
     if (target === undefined) return;
     event.preventDefault();
     select(clamp(target, 0, rows.length - 1));
   };
 
   return (
-    <>
+    <section class="random-view" aria-label="Random state">
       <div class="track-headings muted" style={{ paddingLeft: `${columns.left}px` }}>
         {tracks.map(({ name, description }) => (
           <span
@@ -95,7 +89,6 @@ function Tracks({ view, onSelectOp }: RandomProps & { view: RandomView }) {
         aria-label="Random steps. Enter goes to the selected step's line."
         aria-activedescendant={selectedRow && `random-${selected}`}
         tabIndex={0}
-        style={{ maxHeight: `${MAX_VISIBLE_ROWS * ROW_HEIGHT}px` }}
         onKeyDown={onKeyDown}
       >
         {rows.map((row, position) => {
@@ -121,10 +114,11 @@ function Tracks({ view, onSelectOp }: RandomProps & { view: RandomView }) {
         })}
         <TrackGraph view={view} columns={columns} />
       </div>
-      <div class="stack">
+      <div class="stack random-states">
         <Legend rows={rows} />
         {selectedRow && <RowStates view={view} row={selectedRow} onChoose={follow} />}
+        {!selectedRow && <p class="muted">Select a step to see the states before and after it.</p>}
       </div>
-    </>
+    </section>
   );
 }
