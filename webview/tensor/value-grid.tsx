@@ -1,146 +1,72 @@
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { clamp, ScrollAxis } from "../controls/scroll-axis";
-import { useWidth } from "../controls/use-width";
-import { type Cell, MAX_VISIBLE_CELLS, useTile } from "./use-tile";
+import { type Colouring, cssColour, rgbOf } from "./colour-scale";
+import { cursorCell } from "./cut";
+import { lengthPx, ROW_PX, type Span } from "./layout";
+import { markOf } from "./marks";
+import { indexAt } from "./slice";
+import type { PlaneContents } from "./use-plane";
+import type { Viewing } from "./viewing";
 
-const ROW_HEIGHT = 18;
-const MAX_VISIBLE_ROWS = 8;
-const SCROLL_BAR_PX = 12;
-/** Of the 11 px code font. Monospace fonts are at most about 0.6 em wide. */
-const CHARACTER_PX = 6.65;
-const CELL_PADDING_PX = 10;
+/** Faint enough for the theme's own text colour to stay readable on it. */
+const TINT = 0.16;
 
 interface ValueGridProps {
-  value: number;
-  leading: number[];
-  rows: number;
-  columns: number;
-  cursor: Cell;
-  onMove(cursor: Cell): void;
+  viewing: Viewing;
+  contents: PlaneContents;
+  colouring: Colouring | null;
+  cursorId: string;
 }
 
-/** Shows whole cells only, since a clipped number reads as another number. */
-export function ValueGrid({ value, leading, rows, columns, cursor, onMove }: ValueGridProps) {
-  const scroller = useRef<HTMLDivElement>(null);
-  const [first, setFirst] = useState<Cell>({ row: 0, column: 0 });
-  const corner = { row: Math.round(first.row), column: Math.round(first.column) };
-  const tile = useTile(value, leading, corner);
+function positionsOf({ first, visible }: Span): number[] {
+  return Array.from({ length: visible }, (_, offset) => first + offset);
+}
 
-  const cellWidth = widthOf(Math.max(tile.longestText, String(columns - 1).length));
-  const room = useWidth(scroller) - widthOf(String(rows - 1).length);
-  const visibleRows = Math.min(rows, MAX_VISIBLE_ROWS);
-  const visibleColumns = clamp(
-    Math.floor(room / cellWidth),
-    1,
-    Math.min(columns, MAX_VISIBLE_CELLS),
-  );
-  const down = new ScrollAxis(rows, visibleRows, ROW_HEIGHT);
-  const across = new ScrollAxis(columns, visibleColumns, cellWidth);
+/** The rows of a grid. The map's frame has the grid's role, so the focus survives a zoom. */
+export function ValueGrid({ viewing, contents, colouring, cursorId }: ValueGridProps) {
+  const { rows, columns, marginPx } = viewing.layout;
+  const { rowAxis, columnAxis } = viewing.cut;
+  const cursor = cursorCell(viewing.cut);
 
-  useLayoutEffect(() => {
-    const row = down.showing(corner.row, cursor.row);
-    const column = across.showing(corner.column, cursor.column);
-    setFirst({ row, column });
-    scroller.current?.scrollTo(across.offsetOf(column), down.offsetOf(row));
-  }, [cursor.row, cursor.column, visibleColumns, cellWidth]);
-
-  const onScroll = ({ scrollTop, scrollLeft }: HTMLElement) =>
-    setFirst({
-      row: down.afterScroll(first.row, scrollTop),
-      column: across.afterScroll(first.column, scrollLeft),
-    });
-  const onKeyDown = (event: KeyboardEvent) => {
-    const moved = cursorAfterKey(event.key, cursor, columns);
-    if (!moved) return;
-    event.preventDefault();
-    onMove(moved);
-  };
-
-  const rowsShown = range(down.clamp(corner.row), visibleRows);
-  const columnsShown = range(across.clamp(corner.column), visibleColumns);
-  const height = (visibleRows + 1) * ROW_HEIGHT + (across.travel > 0 ? SCROLL_BAR_PX : 0);
   const cell = (row: number, column: number) => {
-    const element = tile.elementAt({ row, column });
+    const value = contents.valueAt({ row, column });
+    const mark = value && markOf(value.number);
+    const colour = mark ? rgbOf(mark.colour) : value && colouring?.colourOf(value.number);
     const selected = row === cursor.row && column === cursor.column;
     return (
       <td
-        id={selected ? "value-cursor" : undefined}
-        class={element && !Number.isFinite(element.number) ? "non-finite" : undefined}
+        role="gridcell"
+        id={selected ? cursorId : undefined}
+        class={mark ? "marked" : undefined}
+        aria-colindex={column + 2}
         aria-selected={selected}
-        onClick={() => onMove({ row, column })}
+        style={colour ? { "--hue": cssColour(colour), "--tint": cssColour(colour, TINT) } : {}}
       >
-        {element?.text ?? "…"}
+        {value?.text ?? "…"}
       </td>
     );
   };
 
   return (
-    <>
-      {tile.failure && <p role="alert">{tile.failure}</p>}
-      <div
-        ref={scroller}
-        class="value-grid"
-        tabIndex={-1}
-        style={{ height: `${height}px` }}
-        onScroll={(event) => onScroll(event.currentTarget)}
-      >
-        <div
-          style={{
-            width: `calc(100% + ${across.travel}px)`,
-            height: `calc(100% + ${down.travel}px)`,
-          }}
-        >
-          <table
-            class="code"
-            role="grid"
-            aria-label="Values"
-            aria-activedescendant="value-cursor"
-            tabIndex={0}
-            onKeyDown={onKeyDown}
-          >
-            <thead>
-              <tr>
-                <td />
-                {columnsShown.map((column) => (
-                  <th scope="col" style={{ width: `${cellWidth}px` }}>
-                    {column}
-                  </th>
-                ))}
-              </tr>
-            </thead>
-            <tbody>
-              {rowsShown.map((row) => (
-                <tr>
-                  <th scope="row">{row}</th>
-                  {columnsShown.map((column) => cell(row, column))}
-                </tr>
-              ))}
-            </tbody>
-          </table>
-        </div>
-      </div>
-    </>
+    <table role="none" style={{ width: `${marginPx + lengthPx(columns)}px` }}>
+      <thead>
+        <tr role="row" aria-rowindex={1} style={{ height: `${ROW_PX}px` }}>
+          <th role="none" style={{ width: `${marginPx}px` }} />
+          {positionsOf(columns).map((column) => (
+            <th role="columnheader" aria-colindex={column + 2}>
+              {columnAxis === null ? "value" : indexAt(columns.range, column)}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {positionsOf(rows).map((row) => (
+          <tr role="row" aria-rowindex={row + 2} style={{ height: `${ROW_PX}px` }}>
+            <th role={rowAxis === null ? "none" : "rowheader"}>
+              {rowAxis !== null && indexAt(rows.range, row)}
+            </th>
+            {positionsOf(columns).map((column) => cell(row, column))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
   );
-}
-
-function widthOf(characters: number): number {
-  return Math.ceil(characters * CHARACTER_PX + CELL_PADDING_PX);
-}
-
-function range(start: number, length: number): number[] {
-  return Array.from({ length }, (_, offset) => start + offset);
-}
-
-function cursorAfterKey(key: string, { row, column }: Cell, columns: number): Cell | undefined {
-  const targets: Partial<Record<string, Cell>> = {
-    ArrowUp: { row: row - 1, column },
-    ArrowDown: { row: row + 1, column },
-    ArrowLeft: { row, column: column - 1 },
-    ArrowRight: { row, column: column + 1 },
-    PageUp: { row: row - MAX_VISIBLE_ROWS, column },
-    PageDown: { row: row + MAX_VISIBLE_ROWS, column },
-    Home: { row, column: 0 },
-    End: { row, column: columns - 1 },
-  };
-  return targets[key];
 }

@@ -1,0 +1,76 @@
+import { roughly } from "../wording";
+import { type Colouring, cssColour } from "./colour-scale";
+import { type Mark, MARK_INK } from "./marks";
+import { ToolButton } from "./tool-button";
+import type { Viewing } from "./viewing";
+
+export function ColourLegend({ viewing, colouring }: { viewing: Viewing; colouring: Colouring }) {
+  const { scale, ramp } = colouring;
+  const [min, max] = [roughly(scale.min), roughly(scale.max)];
+  const constant = scale.min === scale.max;
+  const stops = constant
+    ? [colouring.colourOf(scale.min), colouring.colourOf(scale.min)]
+    : ramp.filter((_, step) => step % 2 === 0);
+  const gradient = `linear-gradient(to right, ${stops.map((stop) => cssColour(stop)).join()})`;
+  const floor = scale.floor === null ? null : roughly(scale.floor);
+  const spansZero = scale.min <= 0 && scale.max >= 0;
+  const zero = floor && spansZero ? `≤${floor}` : "0";
+  const middle = floor ? `±${floor}` : "0";
+  const ends = [scale.min === 0 ? zero : min, scale.diverging ? middle : "", max];
+  return (
+    <div class="map-legend">
+      <div class="map-ramp" role="img" aria-label={`Colours from ${min} to ${max}`}>
+        <div style={{ background: gradient }} />
+        {(constant ? ["", `all ${max}`, ""] : ends).map((text) => (
+          <span>{text}</span>
+        ))}
+      </div>
+      <ToolButton
+        label="Log scale"
+        pressed={viewing.logScale}
+        onClick={() => viewing.setLogScale(!viewing.logScale)}
+      >
+        log
+      </ToolButton>
+    </div>
+  );
+}
+
+interface MarkLegendProps {
+  /** Those in view. */
+  marks: Mark[];
+  /** What to say when none is in view. */
+  elsewhere: string;
+  jump(backwards: boolean): void;
+}
+
+export function MarkLegend({ marks, elsewhere, jump }: MarkLegendProps) {
+  return (
+    <div class="map-marks">
+      {marks.map(({ name, colour, shape }) => (
+        <span>
+          <svg viewBox="-6 -6 12 12" width="12" height="12" aria-hidden="true">
+            <circle r="5.5" fill={colour} stroke={MARK_INK} />
+            <path d={shape} fill={MARK_INK} />
+          </svg>
+          {name}
+        </span>
+      ))}
+      {marks.length === 0 && <span class="muted">{elsewhere}</span>}
+      <div>
+        <ToolButton
+          label="Previous NaN or infinity"
+          icon="arrow-up"
+          shortcut="Shift+N"
+          onClick={() => jump(true)}
+        />
+        <ToolButton
+          label="Next NaN or infinity"
+          icon="arrow-down"
+          shortcut="N"
+          onClick={() => jump(false)}
+        />
+      </div>
+    </div>
+  );
+}
