@@ -2,7 +2,9 @@
 import path from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { unpackBundle } from "../../../engine/bundle/open";
-import { diffOp } from "../../../engine/inspect/diff";
+import { Context } from "../../../engine/inspect/context";
+import { diffAnswers } from "../../../engine/inspect/diff/answers";
+import { errorCourse } from "../../../engine/inspect/diff/error-course";
 import { laneFor } from "../../../engine/lanes/choose";
 import { EngineLanes } from "../../../engine/lanes/engine-lanes";
 import { RECORDED } from "../../../engine/protocol";
@@ -47,7 +49,21 @@ test("its report names the CPU as nearer", () => {
 });
 
 test("its diff comes from the bundle, with no PyTorch to start", async () => {
-  const request = { index: convolutions()[0].index, output: 0, a: "torch:cpu", b: RECORDED };
-  expect(await diffOp(folder, engine, request)).toMatchObject({ nearer: "a" });
+  const context = new Context(engine, folder);
+  const request = { trace: folder.path, index: convolutions()[0].index };
+  const { initial, outputs } = await diffAnswers.diffChoices(context, request);
+  expect(initial).toEqual({ a: "torch:cpu", b: RECORDED });
+  const [{ sides, reference }] = outputs;
+  const [a, b] = [initial.a, initial.b].map((id) => sides.find(({ side }) => side === id)!.tensor);
+  const comparison = await diffAnswers.compare(context, { a, b, reference: reference! });
+  expect(comparison).toMatchObject({ nearness: { nearer: "a" } });
   expect(await laneFor(folder, engine, "torch:cpu")).toBeNull();
+});
+
+test("the first divergence is the TF32 convolution, and is laid at the recorded run's door", () => {
+  const { firstDivergence, tracks } = errorCourse(folder.trace, 400, "ulps");
+  const { index } = convolutions()[0];
+  expect(firstDivergence).toBe(index);
+  expect(tracks.find(({ side }) => side === RECORDED)?.diverged).toEqual([index]);
+  expect(tracks.find(({ side }) => side === "torch:cpu")?.diverged).toEqual([]);
 });
