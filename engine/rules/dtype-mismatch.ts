@@ -20,6 +20,7 @@ import { shortName } from "./evidence/dataflow";
 import { bySteps, repeatsOf } from "./evidence/loops";
 import { lineText } from "./evidence/places";
 import { blame, linkAt } from "./evidence/wording";
+import { PROMOTES } from "./precision/promoted-failure";
 
 const LOSSES = /_loss\.|binary_cross_entropy(_with_logits)?\./;
 /** These reach the trace as their arithmetic. */
@@ -38,6 +39,15 @@ function promotionIn(history: History): Op | undefined {
     return op.writes.length === 0 && isInherited && op.inputs.some(isNarrower);
   };
   return history.findLast(widens)?.op;
+}
+
+/** Integers that became floats by meeting one, where the call wants integers. */
+function lostIntegersIn({ history, wanted }: OddDtype): Op | undefined {
+  const promotes = ({ op, result }: Step) =>
+    PROMOTES.test(shortName(op)) &&
+    isFloat(result.dtype) &&
+    op.inputs.some(({ dtype }) => dtype.includes("int"));
+  return wanted.includes("int") ? history.slice(1).find(promotes)?.op : undefined;
 }
 
 function originText(trace: Trace, { operand, history }: OddDtype, here: Site) {
@@ -79,13 +89,15 @@ function causeOf({ history, clashes, operand }: OddDtype): Op | undefined {
 function refusal(trace: Trace, failure: Failure): Suspicion {
   const odd = oddDtypeIn(trace, failure);
   const dropped = droppedConversion(trace, odd.history, ({ dtype }) => dtype === odd.wanted);
-  const cause = dropped ?? causeOf(odd);
+  const lostIntegers = lostIntegersIn(odd);
+  // `silent-promotion` has the better account of those, and this finding folds under it.
+  const cause = dropped ?? (lostIntegers ? undefined : causeOf(odd));
   const here = (cause ?? failure).site;
   const operands = operandsText(trace, failure, ({ dtype }) => dtype);
   const call = callText(failure, here);
   const lost = `the cast to ${odd.wanted} returns a new tensor, which is dropped`;
   const reason = dropped ? ` Here ${lost}.` : originText(trace, odd, here);
-  const promotion = promotionIn(odd.history);
+  const promotion = lostIntegers ?? promotionIn(odd.history);
   return {
     rule: "dtype-mismatch",
     severity: "error",

@@ -4,6 +4,7 @@ import { cancellations } from "./precision/cancellation";
 import { inexactKernels } from "./precision/kernels";
 import { crowdedLiterals } from "./precision/literals";
 import { suspicionOf } from "./precision/loss";
+import { lostComplements } from "./precision/lost-complement";
 import { lostSteps } from "./precision/lost-step";
 import { mergedValues } from "./precision/merging";
 import { saturations } from "./precision/saturation";
@@ -17,6 +18,7 @@ const detectors = [
   mergedValues,
   crowdedLiterals,
   saturations,
+  lostComplements,
   cancellations,
 ];
 

@@ -25,6 +25,7 @@ import {
   stepsInside,
   timesText,
 } from "./random/random-steps";
+import { unrestoredReplays } from "./random/replays";
 
 const rule = "rng-not-restored";
 
@@ -209,7 +210,8 @@ function assumedCudaFinding(trace: Trace, fork: Fork): Finding[] {
   ];
 }
 
-export const rngNotRestored: Rule = async ({ trace, lineage }) => {
+export const rngNotRestored: Rule = async (analysis) => {
+  const { trace, lineage } = analysis;
   const forks = [...trace.random.forks.values()];
   const refused = forks.filter(({ failure }) => failure);
   const redraws = forks.flatMap((fork) => redrawIn(trace, fork));
@@ -220,7 +222,7 @@ export const rngNotRestored: Rule = async ({ trace, lineage }) => {
     ([first]) => first,
   );
   const causeOf = ({ site, draw }: Escape) => `${lineKey(site)} ${generatorText(draw.generator)}`;
-  return [
+  const findings = [
     ...groupBy(refused, ({ site }) => lineKey(site)).flatMap(([fork]) =>
       assumedCudaFinding(trace, fork),
     ),
@@ -229,4 +231,7 @@ export const rngNotRestored: Rule = async ({ trace, lineage }) => {
     ),
     ...groupBy(distinct, causeOf).flatMap((turns) => escapeFinding(trace, turns, mismatches) ?? []),
   ];
+  // A restore that misses a generator is why its replay differs.
+  const isExplained = findings.some(({ severity }) => severity !== "note");
+  return isExplained ? findings : [...findings, ...unrestoredReplays(analysis)];
 };

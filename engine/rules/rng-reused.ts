@@ -77,6 +77,21 @@ function carriesOver({ second, third }: Repeat, { meeting, backward }: Relation)
   return { trains, accumulates: inLoop && third !== undefined };
 }
 
+/**
+ * The noise is added to a state that already holds it, as in a sampler or a random walk. A fixed
+ * mask multiplies, and a fixed preview goes through a model first.
+ */
+function addsUp(lineage: Lineage, { second: { op } }: Repeat, { meeting }: Relation): boolean {
+  if (!meeting || !/^(add|sub|addcmul)_?$/.test(shortName(meeting))) return false;
+  if (String(meeting.results[0].shape) !== String(op.results[0].shape)) return false;
+  const terms = new Set(lineage.sourcesOf(meeting));
+  for (const term of terms) {
+    if (term.index <= op.index || !/^(mul|div|to_copy)_?$/.test(shortName(term))) continue;
+    for (const source of lineage.sourcesOf(term)) terms.add(source);
+  }
+  return terms.has(op) && /randn|normal/.test(op.name);
+}
+
 function judgeKey(trace: Trace, repeat: Repeat, relation: Relation): Judgement | null {
   const { first, second } = repeat;
   if (relation.meeting && !relation.updated) return { kind: "key", severity: "warning" };
@@ -128,7 +143,7 @@ function judgeSeed(
   }
   if (!trains && !accumulates) return null;
   const isContained = !second.generator.isDefault || context.forked.has(second);
-  if (isContained && !trains) return null;
+  if (isContained && !trains && !addsUp(context.lineage, repeat, relation)) return null;
   return { kind: "loop", severity: "warning" };
 }
 

@@ -20,7 +20,7 @@ import {
   standingAt,
 } from "./errors/phrases";
 import { type ShapeCause, shapeCauseOf } from "./errors/shape-causes";
-
+import { unevenSqueezeIn } from "./errors/uneven-squeeze";
 import { failureOf } from "./evidence/comparisons";
 import { blame, linkAt } from "./evidence/wording";
 
@@ -87,7 +87,10 @@ function refusal(trace: Trace, failure: Failure): Suspicion {
     .map((value) => ({ operand: values.indexOf(value), dim: null }));
   const sides = clash ?? all;
   const operands = sides.map(({ operand }) => failure.operands[operand]);
-  const cause: ShapeCause | null = clash && shapeCauseOf(trace, failure, clash);
+  const isAboutRank = clash ? clash[0].dim === null : /dim|\dD|size/i.test(failure.message);
+  const cause: ShapeCause | null =
+    (isAboutRank ? unevenSqueezeIn(trace, failure) : null) ??
+    (clash && shapeCauseOf(trace, failure, clash));
   const here = (cause?.op ?? failure).site;
   const call = callText(failure, here);
   const shapes = operandsText(trace, failure, ({ shape }) => formatShape(shape), operands);

@@ -55,18 +55,7 @@ function crossingArrival(analysis: Analysis, op: Op, misuse: readonly Op[]): Arr
   }
   const onward = analysis.outcomes.reachedFrom(misuse.slice(-1));
   if (onward) return { ...onward, path: [...misuse.slice(0, -1), ...onward.path] };
-  return arrivalByGradient(analysis, op);
-}
-
-/** The backward ops of these. A loss that is never read still shapes the gradients. */
-function backwardOf({ ops }: Analysis, forward: readonly Op[]): Op[] {
-  const indices = new Set(forward.map(({ index }) => index));
-  return ops.filter((op) => indices.has(op.backward?.forward ?? -1));
-}
-
-function arrivalByGradient(analysis: Analysis, op: Op): Arrival | null {
-  const onward = analysis.outcomes.reachedFrom(backwardOf(analysis, [op]));
-  return onward && { ...onward, path: [op, ...onward.path] };
+  return analysis.outcomes.reachedByGradientOf(op);
 }
 
 function suspicionOf(
@@ -84,7 +73,7 @@ function suspicionOf(
     fix,
     chain: chainOf(trace, arrival, cause),
     repeats: repeatsOf(trace, step),
-    spoils: [...flow.downstream([...step, ...backwardOf(analysis, step)]).keys()],
+    spoils: [...flow.downstream([...step, ...step.flatMap((op) => flow.backwardOf(op))]).keys()],
   };
 }
 
@@ -129,7 +118,8 @@ function misalignedReductions(analysis: Analysis): Suspicion[] {
     for (const op of triesOf(step)) {
       const found = misalignmentAt(op);
       if (!found || isUniform(analysis, found.reduced)) continue;
-      const arrival = analysis.outcomes.reachedFrom([op]) ?? arrivalByGradient(analysis, op);
+      const arrival =
+        analysis.outcomes.reachedFrom([op]) ?? analysis.outcomes.reachedByGradientOf(op);
       if (!arrival) continue;
       const suspicion = suspicionOf(analysis, step, arrival, misalignmentWords(analysis, found));
       const { reduction } = found;

@@ -165,6 +165,8 @@ const frontEndEvents = [
     within: v.optional(count),
     /** The compiled call whose eager twin runs it. */
     twinOf: v.optional(count),
+    /** Autograd records it, so a float result has a graph. */
+    tracked: v.optional(v.boolean()),
     /** In the backward pass: the autograd node's name, and the op that it differentiates. */
     backward: v.optional(v.object({ node: v.string(), forward: v.nullable(count) })),
   }),

@@ -45,6 +45,8 @@ export interface Op {
   readonly site: Site;
   readonly scope?: Scope;
   readonly backward?: EventOf<"op">["backward"];
+  /** Autograd records it, so a float result has a graph. Only Python's probe says so. */
+  readonly tracked?: boolean;
   /** A cast that autocast inserted. */
   autocast?: true;
   /** The TorchScript call that ran it. */
@@ -303,6 +305,7 @@ export class Trace {
       site: lookUp(this.sites, site, "site"),
       scope: scope === undefined ? undefined : lookUp(this.scopes, scope, "scope"),
       backward,
+      tracked: event.tracked,
       within: event.within === undefined ? undefined : this.op(event.within),
       twinOf: event.twinOf === undefined ? undefined : this.op(event.twinOf),
       settings: this.settings,

@@ -52,6 +52,14 @@ function isPerSampleFormula({ op, origin }: Crossing, path: Op[], isTrained: boo
   return isTrained && others.length === 1 && shortName(others[0]) === "abs";
 }
 
+/** An overlap of maps that is meant for all pairs keeps both axes of samples. This one sums over one. */
+function poolsPairs({ op, column, flat, origin }: Crossing, next: Op): boolean {
+  const isOverlap = /^(mul|bitwise_and|logical_and)$/.test(shortName(op));
+  const areMaps = flat.shape.length > 2 && column.shape.length > flat.shape.length;
+  if (origin !== "earlier" || !isOverlap || !areMaps || !totals(next)) return false;
+  return isTotal(next) || sameShape(next.results[0].shape, flat.shape.slice(0, 1));
+}
+
 export interface Context {
   /** Ops whose result is a table only because of a doubtful broadcast. */
   readonly doubtful: Reach;
@@ -75,7 +83,7 @@ export function misuseOf(analysis: Analysis, crossing: Crossing, context: Contex
     if (isElementwise(next) || next.scalar !== undefined) continue;
     const sumsAnAxis = totals(next) && (origin === "layer" || origin === "data");
     const collapses = isLossKernel(next) || (reduces(next) && isTotal(next)) || sumsAnAxis;
-    if (collapses) ends.push(next);
+    if (collapses || poolsPairs(crossing, next)) ends.push(next);
     else if (!isIndifferent(next, crossing, origin === "layer")) return null;
   }
   const paths = ends.map((end) => pathTo(end, spread));
@@ -86,6 +94,8 @@ export function misuseOf(analysis: Analysis, crossing: Crossing, context: Contex
   const counts = (path: Op[]) => {
     const end = path[path.length - 1];
     if (origin === "data" && isTotal(end)) return true;
+    const isPlain = path.slice(1).every((each) => NEUTRAL.test(shortName(each)));
+    if (isPlain && poolsPairs(crossing, end)) return true;
     return isPerSampleFormula(crossing, path, context.trained.has(end.index));
   };
   return paths.find(counts) ?? null;

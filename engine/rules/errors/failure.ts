@@ -30,6 +30,8 @@ export interface Failure extends TensorCall {
 
 const NOT_ABOUT_TENSORS =
   /invalid combination of arguments|argument '\w+'.* must be|keyword argument|positional argument|inplace operation|requires? grad|operands could not be broadcast/;
+/** A distribution's checks mention shapes and dtypes while they refuse values. */
+const ABOUT_VALUES = /to satisfy the constraint|to be within the support/;
 const COMPARISONS = /^assert_/;
 const OUT_OF_MEMORY = /can't allocate memory|out of memory|not enough memory/i;
 const ABOUT_DEVICES = /device|cuda|cpu|xpu|mps|gpu/i;
@@ -95,6 +97,7 @@ function kindOf(call: TensorCall, message: string): FailureKind | null {
   if (OUT_OF_MEMORY.test(message)) return "allocation";
   if (WANTS_HOST.test(message) || WANTS_OTHER_GENERATOR.test(message)) return "device";
   if (call.operands.length === 0 || NOT_ABOUT_TENSORS.test(message)) return null;
+  if (ABOUT_VALUES.test(message)) return null;
   const devices = new Set(placedOperands(call).map(({ value }) => value.device));
   if (devices.size > 1 && ABOUT_DEVICES.test(message)) return "device";
   if (ABOUT_INDICES.test(message)) return "index";

@@ -1,8 +1,11 @@
+import { tensorIds } from "../../trace/arguments";
 import { versionsUnder } from "../../trace/tensor-reader";
 import type { Op, Trace, Value, Version } from "../../trace/trace";
 
 /** The op's name as its user wrote it: `softmax` for `aten._softmax.default`. */
 export function shortName(op: Op): string {
+  // Under `inference_mode`, a cast or a move arrives under another name.
+  if (op.name.startsWith("aten.to.")) return "to_copy";
   return (op.name.split(".")[1] ?? op.name).replace(/^_+/, "");
 }
 
@@ -14,13 +17,27 @@ export function writtenBy(op: Op): Value[] {
 /** These take only a shape or a place from their first argument. */
 const IGNORES_SELF = /^(zero_|fill_|copy_|uniform_|normal_|random_|bernoulli_|new_.*|.*_like)$/;
 
+/** While training, the running statistics are carried along and do not enter the result. */
+function carriedStatistics(op: Op): number[] {
+  if (!/batch_norm(?!.*backward)/.test(op.name)) return [];
+  const isTraining = op.args.includes(true) || op.name.includes("with_update");
+  return isTraining ? tensorIds(op.args.slice(3, 5)) : [];
+}
+
+/** The `out=` arguments that are no operands as well. */
+function outTargets({ args, kwargs, writes }: Op): number[] {
+  if (writes.length === 0) return [];
+  const named = tensorIds(Object.values(kwargs));
+  const isWritten = (id: number) => writes.some(({ before }) => before.id === id);
+  const isOperand = (id: number) => tensorIds([...args]).includes(id);
+  return named.filter((id) => isWritten(id) && !isOperand(id));
+}
+
 /** The inputs whose elements enter the op's results. */
 export function valuesReadBy(op: Op): readonly Value[] {
-  const name = shortName(op);
-  if (IGNORES_SELF.test(name)) return op.inputs.slice(1);
-  // While training, the running statistics are carried along and do not enter the result.
-  if (/batch_norm(?!.*backward)/.test(name)) return op.inputs.slice(0, 3);
-  return op.inputs;
+  const inputs = IGNORES_SELF.test(shortName(op)) ? op.inputs.slice(1) : op.inputs;
+  const unread = [...carriedStatistics(op), ...outTargets(op)];
+  return unread.length === 0 ? inputs : inputs.filter(({ id }) => !unread.includes(id));
 }
 
 export function isView(op: Op): boolean {
@@ -39,10 +56,16 @@ export function pathTo(last: Op, reach: Reach): Op[] {
 /** Which ops computed on each op's results, through any views and in-place writes between. */
 export class Dataflow {
   private readonly consumers = new Map<Op, Op[]>();
+  private readonly backward = new Map<number, Op[]>();
 
   constructor(trace: Trace) {
     for (const op of trace.ops) {
       if (isView(op) || op.twinOf) continue;
+      const forward = op.backward?.forward ?? null;
+      if (forward !== null) {
+        if (!this.backward.has(forward)) this.backward.set(forward, []);
+        this.backward.get(forward)?.push(op);
+      }
       for (const source of new Set(valuesReadBy(op).flatMap(writersOf))) {
         const known = this.consumers.get(source);
         if (known) known.push(op);
@@ -53,6 +76,11 @@ export class Dataflow {
 
   consumersOf(op: Op): readonly Op[] {
     return this.consumers.get(op) ?? [];
+  }
+
+  /** The ops that differentiate this one. They need not read any of its numbers. */
+  backwardOf(op: Op): readonly Op[] {
+    return this.backward.get(op.index) ?? [];
   }
 
   /** Breadth first, the origins included. Each op maps to the one that it was reached from. */

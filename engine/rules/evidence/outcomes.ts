@@ -88,6 +88,15 @@ export class Outcomes {
     return best && { outcome: best.outcome, path: pathTo(best.op, reach) };
   }
 
+  /**
+   * For a fault in the formula itself, which shapes the gradients even if the loss is never read.
+   * A wrong number reaches them only where a backward op reads it, and `reachedFrom` sees that.
+   */
+  reachedByGradientOf(origin: Op): Arrival | null {
+    const onward = this.reachedFrom(this.flow.backwardOf(origin));
+    return onward && { ...onward, path: [origin, ...onward.path] };
+  }
+
   private add(outcome: Outcome & { value: Value }): void {
     for (const writer of new Set(writersOf(outcome.value))) {
       const known = this.byWriter.get(writer);

@@ -1,4 +1,5 @@
-/** The autograd graphs of earlier turns stay alive. The trace shows no graph, only what one holds. */
+/** The autograd graphs of earlier turns stay alive. The trace shows only the tensors that they hold. */
+import { isFloat } from "../../../kernels/dtype";
 import type { Op, Trace } from "../../trace/trace";
 import type { Analysis, Suspicion } from "../analysis";
 import { isView } from "../evidence/dataflow";
@@ -79,6 +80,12 @@ function isRetained({ maker, users, turnEnd }: Held): boolean {
   return users.some((op) => op.backward && op.index > twoTurnsOn);
 }
 
+/** Autograd recorded it, and nothing took it out of the graph. */
+function hasGraph({ maker, value, users }: Held): boolean {
+  const isDetached = users.some((op) => !op.backward && op.name.startsWith("aten.detach"));
+  return maker.tracked === true && isFloat(value.dtype) && !isDetached;
+}
+
 /** A loop over layers multiplies by other weights at each turn, and ends with the model. */
 function repeatsOneModel(trace: Trace, [first, second]: Pile): boolean {
   const factorsIn = ({ maker, turnEnd }: Held) =>
@@ -137,15 +144,17 @@ export function keptGraphs(
     return isRetained(held) || isTemporary(trace, held);
   });
   const bySite = new Map<number, { holder: Holder; piles: Pile[] }>();
-  const holders = inGraph.length > 0 ? new Holders(analysis) : null;
+  const withGraph = idle.filter((pile) => hasGraph(pile[middleOf(pile)]));
+  const holders = inGraph.length + withGraph.length > 0 ? new Holders(analysis) : null;
   for (const pile of new Set([...inGraph, ...idle])) {
     const holder = holders?.of(pile[middleOf(pile)], pile[middleOf(pile) + 1].turnEnd);
     if (!holder || (holder.kind === "state" && !repeatsOneModel(trace, pile))) continue;
     const known = bySite.get(holder.op.site.id);
-    // Where nothing later lives on, a hook holds this very tensor, and no graph shows.
+    // Where nothing later lives on, a hook holds this very tensor, with or without a graph.
     const isHooked = holder.kind === "collected" && holder.op === pile[middleOf(pile)].maker;
+    const isKeptAsItIs = holder.kind !== "state" && holder.op.tracked && withGraph.includes(pile);
     if (known) known.piles.push(pile);
-    else if (inGraph.includes(pile) && !isHooked)
+    else if (isKeptAsItIs || (inGraph.includes(pile) && !isHooked))
       bySite.set(holder.op.site.id, { holder, piles: [pile] });
   }
   const groups = [...bySite.values()];

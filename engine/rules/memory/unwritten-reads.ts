@@ -2,7 +2,6 @@
 import { isFloat } from "../../../kernels/dtype";
 import { elementCount, span } from "../../../kernels/layout";
 import { opTable } from "../../ops/table";
-import { tensorIds } from "../../trace/arguments";
 import type { Observation, Op, Site, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
 import { endedAt } from "../evidence/comparisons";
@@ -48,17 +47,18 @@ function isWhole({ value, count }: Taint): boolean {
   return count === elementCount(value.shape);
 }
 
-/** An `out=` argument, and the target of a random fill or of a foreign kernel, is only written. */
+/** The target of a random fill or of a foreign kernel is only written. */
 function inputsRead(op: Op): readonly Value[] {
-  const named = tensorIds(Object.values(op.kwargs));
-  const positional = tensorIds([...op.args]);
-  const fillsTargets = op.draw || !op.name.startsWith("aten.");
-  const filled = op.writes
-    .map(({ before }) => before)
-    .filter(({ id }) => fillsTargets || (named.includes(id) && !positional.includes(id)));
-  // Running statistics that were never written spoil the result in evaluation mode.
-  const read = op.name.includes("batch_norm") ? op.inputs : valuesReadBy(op);
-  return read.filter((value) => !filled.includes(value));
+  const read = valuesReadBy(op);
+  if (!op.draw && op.name.startsWith("aten.")) return read;
+  return read.filter((value) => !op.writes.some(({ before }) => before === value));
+}
+
+/** PyTorch's C++ code fills some of its temporaries through a pointer, as `ctc_loss` does with lengths. */
+function isInternal({ site, scope, results }: Op): boolean {
+  const reader = results[0].readers.find((op) => !isView(op));
+  const isInTorch = scope?.library?.file.startsWith("torch/") ?? false;
+  return isInTorch && reader?.site === site && reader.scope === scope;
 }
 
 /** For an op that cannot be run again: whether its results are sure to depend on the taint. */
@@ -141,6 +141,7 @@ class Search {
   private allocate(op: Op): void {
     const value = op.results.at(0);
     if (!value?.version || itemSizeOf(value) === 0 || elementCount(value.shape) === 0) return;
+    if (isInternal(op)) return;
     const older = this.shadowOf(value);
     if (older && older.measure(value).count > 0) return;
     const shadow = new Shadow(value, { path: [op] });

@@ -7,6 +7,7 @@ import { shortName } from "../evidence/dataflow";
 import { stepKey } from "../evidence/loops";
 import { Float64Run } from "./float64-run";
 import { gapBetween, type Judgement } from "./judgement";
+import { maskChanges } from "./masks";
 import { elementsOf } from "./parting";
 
 // Work is counted in elements, as in `harmOf`.
@@ -16,11 +17,13 @@ const MOST_NUMBERS = 4;
 /** A change counts where it leaves at most this share of the gap. */
 const GAP_LEFT = 0.01;
 
-interface Change {
+export interface Change {
   /** It completes "They agree with …". */
   readonly text: string;
   /** It takes something out, so the other side may be the one that lacks it. */
   readonly removes?: boolean;
+  /** In place of the advice to use `text`. */
+  readonly fix?: string;
   apply(call: Call): Call;
 }
 
@@ -29,6 +32,7 @@ export interface Amendment {
   readonly op: Op;
   readonly text: string;
   readonly removes: boolean;
+  readonly fix?: string;
 }
 
 function withArgument(text: string, position: number, argument: CallArgument): Change {
@@ -147,14 +151,20 @@ export async function amendmentFor(
     for (const turns of likeCalls(steps[side]).sort((a, b) => isSuspect(b) - isSuspect(a))) {
       const [name, call] = [shortName(turns[0]), analysis.callOf(turns[0])];
       const changes = [conventions, transposes, dimensions].flatMap((kind) => kind(name, call));
-      for (const change of [...changes, ...numbers(name, call, others)]) {
+      const ends = [call, analysis.callOf(turns[turns.length - 1])];
+      for (const change of [
+        ...maskChanges(name, ends),
+        ...changes,
+        ...numbers(name, call, others),
+      ]) {
         if (left < 0) break;
         left -= cost;
         const rewrite = (op: Op, given: Call) => (turns.includes(op) ? change.apply(given) : given);
         const run = await Float64Run.of(analysis, own[side], rewrite);
         const amended = run.read(sides[side].value);
         if (amended && gapBetween(amended, sides[1 - side].exact) <= GAP_LEFT * exactGap) {
-          return { side, op: turns[0], text: change.text, removes: change.removes ?? false };
+          const { text, fix, removes = false } = change;
+          return { side, op: turns[0], text, fix, removes };
         }
       }
     }

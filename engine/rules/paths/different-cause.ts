@@ -86,7 +86,7 @@ function amendedCause(trace: Trace, amendment: Amendment, frontier: Both<Op[]>):
       ...cause,
       op,
       side,
-      fix: `Use ${text} in ${name}, or change the other side to match.`,
+      fix: amendment.fix ?? `Use ${text} in ${name}, or change the other side to match.`,
     };
   }
   links.unshift(linkAt(lacking.site, `${opText(trace, lacking)} goes without it`, lacking));

@@ -7,7 +7,7 @@ import type { Analysis } from "../analysis";
 import { writersOf } from "../evidence/dataflow";
 import { atText, opText, shareText } from "../evidence/wording";
 import { harmAgainst, isErrorMeasure, opsAfter, VISIBLE_GAP } from "./consequence";
-import { type Form, formOf, formulaOf, nudged } from "./formula";
+import { type Form, formOf, formulaOf, isSimilarity, nudged } from "./formula";
 import { byRoles, type Loss, lossesAmong, positionOfLargest } from "./loss";
 import {
   baseName,
@@ -32,6 +32,7 @@ const GAIN = 30;
 const UNSETTLED = 0.25;
 
 const DIFFERENCES = /^(sub|rsub|add|log|addmm|baddbmm)$/;
+const SUMMARISES = /^(mean|sum|a?max|abs|to_copy|[lg][te]|all|any|local_scalar_dense)$/;
 const MAGNIFIES = /^(div|sqrt|rsqrt|log|reciprocal)$/;
 
 const FIXES: Record<Form, (wider: string) => string> = {
@@ -45,7 +46,7 @@ const FIXES: Record<Form, (wider: string) => string> = {
 };
 
 /** An epsilon that is added before a logarithm is meant to be lost. */
-function addsOne(op: Op): boolean {
+export function addsOne(op: Op): boolean {
   const term = op.args[1];
   const isOne =
     term === 1 || (typeof term === "object" && term && "float" in term && term.float === 1);
@@ -90,6 +91,11 @@ async function examine(analysis: Analysis, op: Op): Promise<Loss | null> {
   const makesNonFinite = opsAfter(analysis, op, 2).some(wroteNonFinite);
   const enough = makesNonFinite ? 1 : share;
   if (count(cancels) < enough) return null;
+
+  // How far a similarity is from 1 measures an error, unless more is made of it.
+  const isDistance = form === "other" && addsOne(op) && isSimilarity(analysis, op);
+  const isOnlyShown = opsAfter(analysis, op, 2).every((next) => SUMMARISES.test(baseName(next)));
+  if (isDistance && isOnlyShown) return null;
 
   const formula = formulaOf(analysis, op);
   // The residual of a solver or of another dtype's run is small because it is meant to be.

@@ -28,6 +28,16 @@ function productsIn(analysis: Analysis, op: Op, depth = 4): Op[] {
   return analysis.lineage.sourcesOf(op).flatMap((each) => productsIn(analysis, each, depth - 1));
 }
 
+/** `1 - cosine_similarity(a, b)` or the like: 1 against a sum of products, or a quotient of one. */
+export function isSimilarity(analysis: Analysis, op: Op): boolean {
+  const sums = op.inputs.length === 1 ? writersOf(op.inputs[0]) : [];
+  const isDotProduct = (sum: Op) =>
+    productsIn(analysis, sum).some(
+      (product) => /mm|dot/.test(baseName(product)) || (product !== sum && !isSquare(product)),
+    );
+  return sums.some(isDotProduct);
+}
+
 export function formOf(analysis: Analysis, op: Op): Form {
   if (baseName(op) === "log") return "log";
   const terms = baseName(op).endsWith("mm") ? op.inputs.slice(0, 1) : op.inputs;
@@ -41,7 +51,7 @@ export function formOf(analysis: Analysis, op: Op): Form {
   return isExpanded && hasSquare ? "squares" : "other";
 }
 
-function narrows(op: Op): boolean {
+export function narrows(op: Op): boolean {
   const [from, to] = [op.inputs.at(-1)?.dtype ?? "", op.results.at(0)?.dtype ?? ""];
   if (!/^(to_copy|copy)$/.test(baseName(op)) || !isFloat(to)) return false;
   return isFloat(from) && floatFormats[from].mantissaBits > floatFormats[to].mantissaBits;

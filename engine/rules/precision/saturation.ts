@@ -2,10 +2,11 @@
 import { coordinatesOf } from "../../../kernels/layout";
 import type { Op } from "../../trace/trace";
 import type { Analysis } from "../analysis";
+import type { Arrival } from "../evidence/outcomes";
 import { atText, opText, shareText } from "../evidence/wording";
 import { harmAgainst, isOffBy, opsAfter } from "./consequence";
 import { type Loss, lossesAmong } from "./loss";
-import { baseName, isJudged, largestMagnitude, numbersOf } from "./numbers";
+import { baseName, isJudged, isRepeatable, largestMagnitude, numbersOf } from "./numbers";
 
 const SQUASHES = /^(sigmoid|softmax|tanh|erf)$/;
 const RANKS = /^(sort|argsort|topk|argmax|argmin|max|min|kthvalue)$/;
@@ -32,6 +33,14 @@ function useOf(analysis: Analysis, op: Op): "rank" | "complement" | null {
   return opsAfter(analysis, op, 2).some((next) => RANKS.test(baseName(next))) ? "rank" : null;
 }
 
+/** For a ranking that cannot be computed again: the tie is certain, and dataflow leads on. */
+function arrivalOfTie(analysis: Analysis, op: Op, tied: Float64Array): Arrival | null {
+  const ranking = analysis.flow.consumersOf(op).find((next) => RANKS.test(baseName(next)));
+  if (!ranking || isRepeatable(ranking) || new Set(tied).size < 2) return null;
+  const onward = analysis.outcomes.reachedFrom([ranking]);
+  return onward && { ...onward, path: [op, ...onward.path] };
+}
+
 async function examine(analysis: Analysis, op: Op): Promise<Loss | null> {
   const use = useOf(analysis, op);
   const [result] = op.results;
@@ -45,8 +54,12 @@ async function examine(analysis: Analysis, op: Op): Promise<Loss | null> {
   );
   const count = exact.reduce((sum, each, i) => sum + Number(each !== recorded[i]), 0);
   if (count === 0) return null;
-  const arrival = await harmAgainst(analysis, new Map([[result, exact]]), isOffBy(HARMFUL_GAP));
-  if (!arrival || (arrival.effect.nonFinite === 0 && isGuarded(arrival.path))) return null;
+  const harm = await harmAgainst(analysis, new Map([[result, exact]]), isOffBy(HARMFUL_GAP));
+  if (harm && harm.effect.nonFinite === 0 && isGuarded(harm.path)) return null;
+  const tied = exact.filter((_, i) => recorded[i] === 1);
+  const isOneRow = result.shape.filter((size) => size > 1).length === 1;
+  const arrival = harm ?? (isOneRow ? arrivalOfTie(analysis, op, tied) : null);
+  if (!arrival) return null;
   if (use === "rank" && !arrival.path.some((each) => RANKS.test(baseName(each)))) return null;
   const position = exact.findIndex((each, i) => each !== recorded[i]);
   const where = atText(coordinatesOf(result.shape, position));

@@ -10,7 +10,7 @@ import { atText, shareText } from "../evidence/wording";
 const RERUNS_COMPARED = 8;
 
 /** Equal tensors have equal fingerprints, and few others do. */
-function fingerprintOf({ id, dtype, shape, strides, device, version }: Value): string {
+export function fingerprintOf({ id, dtype, shape, strides, device, version }: Value): string {
   const figures = version?.statistics;
   const contents = figures ? `${figures.mean} ${figures.std} ${figures.min} ${figures.max}` : id;
   return `${dtype} ${shape} ${strides} ${device} ${contents}`;
@@ -30,7 +30,7 @@ export function likeCalls(ops: readonly Op[]): Op[][] {
   return [...groups.values()].filter((group) => group.length > 1);
 }
 
-function areEqual(analysis: Analysis, one: Value, other: Value): boolean {
+export function areEqual(analysis: Analysis, one: Value, other: Value): boolean {
   if (one === other) return true;
   const [left, right] = [analysis.read(one), analysis.read(other)];
   return left !== null && right !== null && isIdentical(left, right);

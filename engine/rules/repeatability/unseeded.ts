@@ -10,7 +10,7 @@ import {
   mismatchLink,
 } from "../evidence/comparisons";
 import { writersOf } from "../evidence/dataflow";
-import { stepKey } from "../evidence/loops";
+import { bySteps, stepKey } from "../evidence/loops";
 import { lineText } from "../evidence/places";
 import { blame, linkAt, opText } from "../evidence/wording";
 import { chosenSeed, consumes, generatorText } from "../random/random-steps";
@@ -34,11 +34,13 @@ function seedsTwice({ random }: Trace): boolean {
   return new Set(seeds).size < seeds.length;
 }
 
-function pairsOf([left, right]: readonly (readonly Op[])[]): [Op, Op][] {
-  const steps = new Map(right.toReversed().map((op) => [stepKey(op), op]));
-  return left.flatMap((op) => {
-    const other = steps.get(stepKey(op));
-    return other ? [[op, other] as [Op, Op]] : [];
+/** Each turn of a step on one side, with the same turn on the other. */
+function pairsOf(sides: readonly (readonly Op[])[]): [Op, Op][] {
+  const [left, right] = sides.map(bySteps);
+  const steps = new Map(right.map((turns) => [stepKey(turns[0]), turns]));
+  return left.flatMap((turns) => {
+    const others = steps.get(stepKey(turns[0])) ?? [];
+    return turns.slice(0, others.length).map((op, turn): [Op, Op] => [op, others[turn]]);
   });
 }
 
@@ -58,12 +60,13 @@ function ownDraw(trace: Trace, { ownDraws }: Mismatch): Source | null {
 }
 
 /** NumPy's and Python's draws are no ops. They show as tensors that come from outside. */
-function foreignDraw(analysis: Analysis, { sides }: Mismatch): Source | null {
+function foreignDraw(analysis: Analysis, { sides, fatal }: Mismatch): Source | null {
   const { trace, lineage } = analysis;
   const step = trace.random.steps.find(
     (each) => each.generator.library && consumes(each) && isUnseeded(each.before),
   );
-  if (!step) return null;
+  // A generator of the script's own leaves no step, so the evidence has to be stronger.
+  if (!step && !(fatal && seedsTwice(trace))) return null;
   const entriesBehind = (side: Value) => {
     const behind = new Set(writersOf(side));
     for (const op of behind) for (const source of lineage.sourcesOf(op)) behind.add(source);
@@ -78,6 +81,13 @@ function foreignDraw(analysis: Analysis, { sides }: Mismatch): Source | null {
     return one && other && String(one.shape) === String(other.shape) && !isIdentical(one, other);
   });
   if (!ops) return null;
+  if (!step) {
+    return {
+      ops,
+      text: "This line takes in other numbers from outside PyTorch in each run, though the script gives both runs one seed",
+      fix: "Give their source the same seed in each run, as in `np.random.default_rng(seed)` or `random.Random(seed)`. Neither `torch.manual_seed` nor `np.random.seed` reaches such a generator.",
+    };
+  }
   const call = step.generator.library === "numpy" ? "np.random.seed" : "random.seed";
   return {
     ops,
@@ -90,7 +100,10 @@ export function unseededDraws(analysis: Analysis): Suspicion[] {
   const { trace, lineage, flow } = analysis;
   const isMeantToRepeat = seedsTwice(trace);
   if (!failedAnAssertion(trace) && !isMeantToRepeat) return [];
-  if (!trace.random.steps.some((step) => consumes(step) && isUnseeded(step.before))) return [];
+  const drawsUnseeded = trace.random.steps.some(
+    (step) => consumes(step) && isUnseeded(step.before),
+  );
+  if (!drawsUnseeded && !(failedAnAssertion(trace) && isMeantToRepeat)) return [];
   const mismatch = mismatchesIn(lineage).find(({ fatal }) => fatal || isMeantToRepeat);
   const source = mismatch && (ownDraw(trace, mismatch) ?? foreignDraw(analysis, mismatch));
   if (!mismatch || !source) return [];

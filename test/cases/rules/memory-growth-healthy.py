@@ -31,3 +31,13 @@ layers = [torch.ones(8, 8, requires_grad=True) for _ in turns]
 tokens = torch.zeros(8192, 8)
 for weight in layers:
     tokens = tokens.sin() @ weight
+
+taps = []
+hook = model[1].register_forward_hook(lambda module, inputs, output: taps.append(output.detach()))
+for _ in turns:
+    model(x).sum().backward()
+hook.remove()
+model[1].register_forward_hook(lambda module, inputs, output: taps.append(output))
+with torch.no_grad():
+    for _ in turns:
+        model(x)

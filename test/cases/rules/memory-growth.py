@@ -47,3 +47,8 @@ for _ in turns:
     loss = model(x[:2]).mean()
     loss.backward()
     running += loss  # expect note: memory-growth "nodes"
+
+taps = []
+model[1].register_forward_hook(lambda module, inputs, output: taps.append(output))
+for _ in turns:
+    model(x).sum().backward()  # expect: memory-growth "hook"

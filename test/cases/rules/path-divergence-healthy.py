@@ -43,3 +43,8 @@ def affine(bias, left, right):
 
 
 print(affine(torch.randn(6), terms, terms.T).sum().item())
+
+q, k, v = torch.randn(3, 1, 2, 4, 4).unbind()
+causal = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+latest = F.scaled_dot_product_attention(q[:, :, 2:], k, v, torch.ones(2, 4).bool().tril(2))
+torch.testing.assert_close(latest, causal[:, :, 2:])

@@ -70,6 +70,13 @@ print(torch.allclose(merged, jumbled @ linear.weight))
 parts = sum(part.mean(0) for part in x.chunk(2))  # expect: path-divergence "2 times the other"
 print(torch.allclose(parts, x.mean(0)))
 
+causal = F.scaled_dot_product_attention(q[None], k[None], v[None], is_causal=True)
+latest = F.scaled_dot_product_attention(q[None, :, 2:], k[None], v[None], is_causal=True)  # expect: path-divergence "last key"
+print(torch.allclose(latest, causal[:, :, 2:], atol=1e-5))
+
+future = torch.ones(4, 4).triu(2).bool()  # expect: path-divergence "diagonal=1"
+print(torch.allclose(scores.masked_fill(future, -math.inf).softmax(2) @ v, causal[0], atol=1e-5))
+
 terms = torch.randn(6, 64)
 chunked = sum(part.sum(1) for part in terms.split(8, 1))  # expect note: path-divergence "within rounding" "rtol="
 print((chunked - terms.sum(1)).abs().max().item())

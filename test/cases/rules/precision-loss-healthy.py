@@ -59,3 +59,13 @@ print(x * (x > 0), torch.arange(4) / 3)
 sure = torch.sigmoid(torch.tensor([30.0, 20.0, -1.0]))
 print(sure > 0.5, torch.log((1 - sure).clamp(min=1e-6)))
 print(F.softmax(100 * x, dim=1).argmax(1))
+print(torch.tensor([11.0, 2.0, 1.0]).half().sigmoid().argsort(descending=True, stable=True))
+retention = torch.tensor([0.9999, 0.99, 0.9])
+print(retention.half() * 2, (1 - retention).sqrt().half())
+print((1 - torch.tensor([1.0, 0.9, 0.5]).half()).sqrt())
+
+# A cosine distance between near copies is an error measure.
+for dtype in torch.float16, torch.bfloat16:
+    print(1 - F.cosine_similarity(x.to(dtype).float(), x))
+    print(1 - F.cosine_similarity(x.to(dtype), (x + 0.01).to(dtype)))
+print((1 - F.cosine_similarity(x.flatten(), x.flatten() + 1e-4, dim=0)).item())

@@ -73,6 +73,25 @@ print(F.binary_cross_entropy(confidence, torch.zeros(2)))
 action = torch.tanh(torch.tensor([10.0, 0.5]))  # expect: precision-loss "saturation"
 print(torch.log(1 - action.pow(2)))
 
+with torch.inference_mode():
+    relevance = F.linear(torch.tensor([[3.0], [5.0], [0.1], [4.0]]).half(), torch.tensor([[3.0]]).half())
+    relevance = relevance.sigmoid()  # expect: precision-loss "tie"
+    print(relevance.flatten().argsort(descending=True, stable=True))
+
+    slots = torch.tensor([4097, 4099]).to(torch.float16)  # expect: precision-loss "4 apart"
+    print(slots.long())
+
+with torch.inference_mode():
+    votes = torch.tensor([[11.0, 14.0, 1.0]]).half().sigmoid()  # expect: precision-loss "tie"
+    print(votes.argsort(descending=True))
+
+retention = torch.tensor([0.9999, 0.99, 0.9]).half()  # expect: precision-loss "exactly 1"
+print(1 / (1 - retention.flip(0)).sqrt())
+
+betas = torch.tensor([1e-4, 1e-3, 2e-2]).bfloat16()
+kept = 1 - betas  # expect: precision-loss "distance from 1"
+print((1 - kept.cumprod(0)).sqrt())
+
 # A long sum in one op
 counts = torch.zeros(1, 2, dtype=torch.bfloat16)
 ones = torch.ones(400, 2, dtype=torch.bfloat16)

@@ -18,6 +18,11 @@ print((rows * torch.exp(-torch.arange(N) / 2)).sin().sum())
 print(x.square().sum(1, keepdim=True) + y.square().sum(1) - 2 * x @ y.T)
 print((torch.randn(N, 1) - b).abs().argmin(1))
 
+# The overlap of every mask with every other, for matching them.
+guesses = torch.rand(N, 3, 3).unsqueeze(1)
+overlaps = (guesses * torch.rand(N, 3, 3)).sum((2, 3))
+print(overlaps.argmax(1), overlaps.sum(1))
+
 # Ranking losses and kernels.
 scores = nn.Linear(N, 1)(x)
 F.softplus(scores - scores.T).mean().backward(retain_graph=True)

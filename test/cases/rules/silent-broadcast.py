@@ -71,6 +71,13 @@ def target_shaped_earlier():
     print(((model(x).squeeze() - y) ** 2).mean())  # expect: silent-broadcast
 
 
+def overlap_of_maps():
+    truth = torch.rand(3, 4, 4) > 0.5
+    guess = (torch.rand(3, 4, 4) > 0.5).unsqueeze(1)
+    both = guess & truth  # expect: silent-broadcast "[3, 3, 4, 4]"
+    print(both.sum((1, 2, 3)))
+
+
 def wrong_axis():
     counts = torch.rand(4, 4)
     print(counts / counts.sum(1))  # expect: silent-broadcast "keepdim=True" "along axis 1"
@@ -90,4 +97,5 @@ cross_entropy_by_hand()
 dice()
 likelihood()
 target_shaped_earlier()
+overlap_of_maps()
 wrong_axis()

@@ -53,3 +53,7 @@ layer = nn.utils.skip_init(nn.Linear, 3, 4)
 layer.reset_parameters()
 model = nn.Sequential(layer, nn.BatchNorm1d(4), nn.Dropout(), nn.RReLU(), nn.GRU(4, 2))
 model(x)[0].sum().backward()
+
+frames = torch.randn(3, 2, 4).log_softmax(-1)
+spelt = torch.tensor([[1, 0], [2, 3]])
+print(nn.functional.ctc_loss(frames, spelt, [3, 3], [1, 2], zero_infinity=True))

@@ -13,6 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from ..stand_in.host_calls import run_on_host_terms
 from ..stand_in.state import stand_in
 from ..tracebacks import hide_probe_frames
+from .composites import arrived_whole, run_in_parts
 from .dynamo import hidden_from_dynamo
 from .recorder import Recorder
 from .schema import facts_of
@@ -54,6 +55,8 @@ class RecordingMode(TorchDispatchMode):
             # The script's `__torch_function__` overrides have seen this call already.
             with torch._C.DisableTorchFunction():
                 args = facts.with_tensors_restored(args)
+                if not facts.is_ignored and arrived_whole(func, types, args):
+                    return run_in_parts(self, func, args, kwargs or {})
                 if kwargs and stand_in.kind:
                     run = functools.partial(self._recorder.run, facts, sites=self.sites)
                     return run_on_host_terms(run, args, kwargs)

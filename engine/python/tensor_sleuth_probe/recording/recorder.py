@@ -168,9 +168,11 @@ class Recorder:
         if kwargs:
             pairs = [f'"{name}":{format_argument(given, ids)}' for name, given in kwargs.items()]
             named = f',"kwargs":{{{",".join(pairs)}}}'
+        is_tracked = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs)
+        tracked = ',"tracked":true' if is_tracked else ""
         self._log.add(
             f'{{"t":"op","index":{call.index},"name":{facts.quoted_name},"site":{call.site},'
-            f'"args":{format_argument(args, ids)}{named}{origin}{sites.role}}}\n'
+            f'"args":{format_argument(args, ids)}{named}{tracked}{origin}{sites.role}}}\n'
         )
         self._op_count += 1
         self._log.flush()
