@@ -91,8 +91,9 @@ export interface DiffChoices {
   name: string;
   file: string | null;
   line: number | null;
-  /** For each result. `initial` is the pair to start with. */
+  /** For each result. */
   outputs: { label: string; sides: DiffSide[]; reference: TensorRef | null }[];
+  /** The pair to start with. */
   initial: { a: Side; b: Side };
 }
 
@@ -113,11 +114,18 @@ export interface ErrorTrack {
 }
 
 export interface ErrorCourse {
-  opCount: number;
-  opsPerBucket: number;
+  /** The indices of each bucket's first and last op. */
+  buckets: { first: number; last: number }[];
   tracks: ErrorTrack[];
   /** The first op with the verdict `diverged`, or compiled call that differs from its twin. */
   firstDivergence: number | null;
+}
+
+export interface LateCheck {
+  /** The lanes that now have a verdict. */
+  checked: string[];
+  /** Why the others have none. */
+  remarks: string[];
 }
 
 export const MAX_ERROR_BUCKETS = 400;
@@ -130,7 +138,7 @@ export interface DiffRequests {
   diffChoices(params: InTrace & { index: number }): DiffChoices;
   errorCourse(params: InTrace & { buckets: number; unit: "absolute" | "ulps" }): ErrorCourse;
   /** Checks an op on the lanes that passed it over, and keeps the verdicts in the trace. */
-  checkNow(params: InTrace & { index: number }): { remarks: string[] };
+  checkNow(params: InTrace & { index: number }): LateCheck;
 }
 
 export const diffMethods = [

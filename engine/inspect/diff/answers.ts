@@ -31,7 +31,5 @@ export const diffAnswers: Answers<keyof DiffRequests> = {
   },
   diffChoices: ({ folder: { trace } }, { index }) => diffChoices(trace, trace.op(index)),
   errorCourse: ({ folder }, { buckets, unit }) => errorCourse(folder.trace, buckets, unit),
-  async checkNow(context, { index }) {
-    return { remarks: await checkNow(context, context.folder.trace.op(index)) };
-  },
+  checkNow: (context, { index }) => checkNow(context, context.folder.trace.op(index)),
 };

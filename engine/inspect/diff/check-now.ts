@@ -1,7 +1,7 @@
 import { laneFor } from "../../lanes/choose";
 import { REFERENCE } from "../../lanes/engine-lane";
 import type { Lane } from "../../lanes/lane";
-import type { Check, UncheckedReason } from "../../protocol";
+import type { Check, LateCheck, UncheckedReason } from "../../protocol";
 import { checkOp } from "../../replay/check-op";
 import { CheckWriter } from "../../replay/lane-results";
 import { checkOf } from "../../report/report";
@@ -25,8 +25,7 @@ export function wasPassedOver(check: Check | undefined): boolean {
   return PASSED_OVER.includes(check?.reason);
 }
 
-/** Gives a remark for each lane on which the op stays unchecked. */
-export async function checkNow({ folder, lanes: engine }: Context, op: Op): Promise<string[]> {
+export async function checkNow({ folder, lanes: engine }: Context, op: Op): Promise<LateCheck> {
   const { trace } = folder;
   if (!trace.closed) throw new Error("The run is still being checked. Try again when it ends.");
   const remarks: string[] = [];
@@ -37,7 +36,7 @@ export async function checkNow({ folder, lanes: engine }: Context, op: Op): Prom
     if (lane) lanes.push(lane);
     else remarks.push(`The ${id} lane (${hardware}) is not available here. Run the script again.`);
   }
-  if (lanes.length === 0) return remarks;
+  if (lanes.length === 0) return { checked: [], remarks };
 
   const ids = lanes.map(({ info }) => info.id);
   const others = lanes.filter(({ info }) => info.id !== REFERENCE);
@@ -57,5 +56,6 @@ export async function checkNow({ folder, lanes: engine }: Context, op: Op): Prom
   writers.set(folder, writer);
   writer.write(op, outcome, ids);
   computedResults(folder).add(op, outcome.lanes);
-  return [...new Set(remarks)];
+  const checked = ids.filter((id) => checkOf(trace, op, id)?.verdict !== "unchecked");
+  return { checked, remarks: [...new Set(remarks)] };
 }

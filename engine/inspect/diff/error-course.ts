@@ -22,22 +22,25 @@ function diverges(op: Op): boolean {
 
 export function errorCourse(
   { ops, lanes }: Pick<Trace, "ops" | "lanes">,
-  buckets: number,
+  wanted: number,
   unit: "absolute" | "ulps",
 ): ErrorCourse {
-  const most = Math.min(Math.max(1, Math.floor(buckets) || 1), MAX_ERROR_BUCKETS);
+  const most = Math.min(Math.max(1, Math.floor(wanted) || 1), MAX_ERROR_BUCKETS);
   const opsPerBucket = Math.max(1, Math.ceil(ops.length / most));
-  const bucketOf = (op: number) => Math.floor(op / opsPerBucket);
-  const empty = () => Array<ErrorPoint | null>(Math.ceil(ops.length / opsPerBucket)).fill(null);
+  const buckets = Array.from({ length: Math.ceil(ops.length / opsPerBucket) }, (_, bucket) => ({
+    first: ops[bucket * opsPerBucket].index,
+    last: ops[Math.min((bucket + 1) * opsPerBucket, ops.length) - 1].index,
+  }));
+  const empty = () => buckets.map((): ErrorPoint | null => null);
 
   const tracks = lanes.map(({ id }) => {
     // The reference's check measures the recorded result.
     const side = id === REFERENCE ? RECORDED : id;
     const track: ErrorTrack = { side, added: empty(), inherited: empty(), diverged: [] };
-    for (const { index, checks } of ops) {
+    for (const [position, { index, checks }] of ops.entries()) {
       const check = checks.get(id)?.check;
       if (!check) continue;
-      const bucket = bucketOf(index);
+      const bucket = Math.floor(position / opsPerBucket);
       for (const kind of ["added", "inherited"] as const) {
         const error = check[kind]?.[unit];
         const held = track[kind][bucket];
@@ -45,11 +48,11 @@ export function errorCourse(
           track[kind][bucket] = { op: index, error };
         }
       }
-      const isFirst = bucketOf(track.diverged.at(-1) ?? -1) !== bucket;
+      const isFirst = (track.diverged.at(-1) ?? -1) < buckets[bucket].first;
       if (isOff(id, check) && isFirst) track.diverged.push(index);
     }
     return track;
   });
   const firstDivergence = ops.find(diverges)?.index ?? null;
-  return { opCount: ops.length, opsPerBucket, tracks, firstDivergence };
+  return { buckets, tracks, firstDivergence };
 }

@@ -1,0 +1,40 @@
+import type { Closeness, Language, Measure, Nearness } from "../../engine/protocol";
+import { counted, numberText, roughly } from "../wording";
+
+export const MEASURE_NAMES: Record<Measure, string> = {
+  absolute: "absolute",
+  relative: "relative",
+  ulps: "ULPs",
+};
+
+export function nearnessText({ nearer, a, b }: Nearness): string {
+  const largest =
+    a.largest === b.largest
+      ? `Both are off by up to ${roughly(a.largest)}.`
+      : `A is off by up to ${roughly(a.largest)}, and B by up to ${roughly(b.largest)}.`;
+  const counts = `A is nearer in ${counted(a.nearerIn, "element")}, and B in ${numberText(b.nearerIn)}.`;
+  return `${nearer === "neither" ? "Neither" : nearer.toUpperCase()}. ${largest} ${counts}`;
+}
+
+function boundText(bound: number): string {
+  return bound > 0 && bound < 1e-3 ? bound.toExponential() : String(bound);
+}
+
+/** A call that passes, with the tensors named `a` and `b`. */
+export function assertionText(
+  { equalNan, ignoreDtype, inFloat64 }: Closeness,
+  { rtol, atol }: Closeness["tolerances"][number],
+  language: Language,
+): string {
+  const tensors = inFloat64 ? "a.double(), b.double()" : "a, b";
+  if (language === "python") {
+    const options = [`rtol=${boundText(rtol)}`, `atol=${boundText(atol)}`];
+    if (equalNan) options.push("equal_nan=True");
+    if (ignoreDtype) options.push("check_dtype=False");
+    return `torch.testing.assert_close(${tensors}, ${options.join(", ")})`;
+  }
+  const options = [`rtol: ${boundText(rtol)}`, `atol: ${boundText(atol)}`];
+  if (equalNan) options.push("equalNan: true");
+  if (ignoreDtype) options.push("checkDtype: false");
+  return `torch.testing.assertClose(${tensors}, { ${options.join(", ")} })`;
+}
