@@ -3,7 +3,9 @@ import { Command, CommanderError, InvalidArgumentError } from "commander";
 import { version } from "../../package.json";
 import { ruleNames } from "../protocol";
 import { printable } from "../report/text";
+import { diff } from "./diff";
 import { doctor } from "./doctor";
+import { inspect } from "./inspect";
 import { open } from "./open";
 import { exitCodes } from "./printing";
 import { run } from "./run";
@@ -35,6 +37,12 @@ function parseSeconds(text: string): number {
   const seconds = Number(text);
   if (seconds > 0 && seconds <= MAX_SECONDS) return seconds;
   throw new InvalidArgumentError(`Give a number of seconds above 0, up to ${MAX_SECONDS}.`);
+}
+
+function parseTolerance(text: string): number {
+  const tolerance = Number(text);
+  if (text.trim() && Number.isFinite(tolerance) && tolerance >= 0) return tolerance;
+  throw new InvalidArgumentError("Give a number that is not negative, such as 1e-5.");
 }
 
 const program = new Command("tensor-sleuth")
@@ -71,6 +79,21 @@ command("run", "run a script, check each op, and report what went wrong")
 command("open", "print a repro bundle's report as it was recorded; runs nothing")
   .argument("<bundle>", "a .repro.zip file")
   .action(open);
+
+command("inspect", "list a file's tensors, or show one's statistics and values")
+  .argument("<file>", "a .npy, .npz, .safetensors, .pt or .pth file")
+  .argument("[name]", "one of its tensors")
+  .option("--slice <indices>", "print these values, as NumPy indexes them, such as '0, :4'")
+  .option(...pythonOption)
+  .action(inspect);
+
+command("diff", "compare two files' tensors, name by name")
+  .argument("<a>", "a .npy, .npz, .safetensors, .pt or .pth file")
+  .argument("<b>", "another, with the expected values")
+  .option("--rtol <number>", "allow |a - b| up to atol + rtol * |b| (default: 0)", parseTolerance)
+  .option("--atol <number>", "see --rtol (default: 0)", parseTolerance)
+  .option(...pythonOption)
+  .action(diff);
 
 command("doctor", "check Node, the GPU adapter, Python and PyTorch, and say how to mend them")
   .option(...pythonOption)

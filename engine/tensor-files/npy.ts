@@ -1,5 +1,5 @@
 /** NumPy's format: a magic string, a version, the header's length, a Python dict, and the elements. */
-import { type Dtype, dtypeNames, dtypes } from "../../kernels/dtype";
+import { type Dtype, dtypeNames, dtypes, isDtype } from "../../kernels/dtype";
 import { denseBytes } from "../../kernels/elements";
 import { denseLayout, elementCount, type Layout, type Shape } from "../../kernels/layout";
 
@@ -26,6 +26,21 @@ const codes: Partial<Record<Dtype, string>> = {
   float64: "f8",
 };
 
+/** NumPy has no code for the types of ml_dtypes (and so of JAX), and saves most as opaque bytes. */
+const opaqueKinds: Record<string, Pick<NpyHeader, "dtype" | "assumption">> = {
+  V2: {
+    dtype: "bfloat16",
+    assumption: "The file says only that each element takes 2 bytes. They are read as bfloat16.",
+  },
+  V1: {
+    dtype: "float8_e4m3fn",
+    assumption:
+      "The file says only that each element takes 1 byte. They are read as float8_e4m3fn, " +
+      "which is wrong for other 8-bit and 4-bit types. A .safetensors file names the dtype.",
+  },
+  f1: { dtype: "float8_e5m2", assumption: null },
+};
+
 const otherKinds: Record<string, string> = {
   O: "pickled Python objects, which are never loaded",
   c: "complex numbers",
@@ -41,6 +56,8 @@ export class BadNpy extends Error {}
 export interface NpyHeader extends Layout {
   dtype: Dtype;
   bigEndian: boolean;
+  /** Set where the file does not name the dtype, and says what was assumed. */
+  assumption: string | null;
   dataStart: number;
   dataLength: number;
 }
@@ -72,12 +89,14 @@ function field(text: string, key: string, value: RegExp): string {
   return match[1];
 }
 
-function parseDtype(text: string): Pick<NpyHeader, "dtype" | "bigEndian"> {
+function parseDtype(text: string): Pick<NpyHeader, "dtype" | "bigEndian" | "assumption"> {
   const description = field(text, "descr", /['"]?(\[|(?<=['"])[^'"]{1,32})/);
   if (description === "[") throw new BadNpy("it holds records: save each field as its own array");
   const code = description.replace(/^[<>|=]/, "");
-  const dtype = dtypeNames.find((name) => codes[name] === code);
-  if (dtype) return { dtype, bigEndian: description.startsWith(">") };
+  const bigEndian = description.startsWith(">");
+  const dtype = isDtype(code) ? code : dtypeNames.find((name) => codes[name] === code);
+  if (dtype) return { dtype, bigEndian, assumption: null };
+  if (Object.hasOwn(opaqueKinds, code)) return { ...opaqueKinds[code], bigEndian };
   const kind = otherKinds[code[0]] ?? `the dtype ${JSON.stringify(description)}`;
   throw new BadNpy(`it holds ${kind}: save an array of real numbers or booleans`);
 }
@@ -97,25 +116,40 @@ function parseShape(text: string): Shape {
 export function parseNpyHeader(head: Buffer, fileLength: number): NpyHeader {
   const dataStart = npyDataStart(head, fileLength);
   const text = head.toString("utf8", MAGIC.length + 2 + lengthBytes(head), dataStart);
-  const { dtype, bigEndian } = parseDtype(text);
+  const element = parseDtype(text);
   const shape = parseShape(text);
   const isFortran = field(text, "fortran_order", /(True|False)/) === "True";
   const strides = isFortran
     ? denseLayout(shape.toReversed()).strides.toReversed()
     : denseLayout(shape).strides;
-  const dataLength = elementCount(shape) * dtypes[dtype].bytes;
+  const dataLength = elementCount(shape) * dtypes[element.dtype].bytes;
   if (!(dataStart + dataLength <= fileLength)) {
     throw new BadNpy(
       `it is cut short: its shape takes ${dataLength} bytes, and ${fileLength - dataStart} are there`,
     );
   }
-  return { dtype, bigEndian, shape, strides, offset: 0, dataStart, dataLength };
+  return { ...element, shape, strides, offset: 0, dataStart, dataLength };
+}
+
+/** Turns big-endian elements into little-endian ones, in place. */
+export function swapBytes(dtype: Dtype, data: Buffer): void {
+  const size = dtypes[dtype].bytes;
+  if (size !== 1) data[`swap${({ 2: 16, 4: 32, 8: 64 } as const)[size]}`]();
+}
+
+/** `readStart` gives the first bytes of a .npy file of `fileLength` bytes. */
+export function readNpyHeader(
+  readStart: (length: number) => Buffer,
+  fileLength: number,
+): NpyHeader {
+  const prefix = readStart(Math.min(fileLength, NPY_PREFIX_BYTES));
+  const head = readStart(Math.max(prefix.length, npyDataStart(prefix, fileLength)));
+  return parseNpyHeader(head, fileLength);
 }
 
 /** The file's elements, little-endian and in row-major order. It may change `data`. */
 export function npyElements(header: NpyHeader, data: Buffer): Uint8Array {
-  const size = dtypes[header.dtype].bytes;
-  if (header.bigEndian && size !== 1) data[`swap${({ 2: 16, 4: 32, 8: 64 } as const)[size]}`]();
+  if (header.bigEndian) swapBytes(header.dtype, data);
   return denseBytes({ ...header, bytes: data });
 }
 

@@ -89,21 +89,38 @@ const entrySchema = v.object({
   data_offsets: v.strictTuple([count, count]),
 });
 
-function parseEntry(name: string, json: unknown): StoredTensor {
+/** A tensor whose dtype may be one that we lack. `code` is the file's own word for it. */
+export interface ListedTensor extends Omit<StoredTensor, "dtype"> {
+  dtype: Dtype | undefined;
+  code: string;
+}
+
+function parseEntry(name: string, json: unknown): ListedTensor {
   const entry = v.safeParse(entrySchema, json);
   if (!entry.success) throw new BadSafetensors(`the description of "${name}" is wrong`);
   const { shape, dtype: code, data_offsets: range } = entry.output;
   const dtype = dtypeNames.find((candidate) => codes[candidate] === code);
-  if (!dtype) throw new BadSafetensors(`"${name}" has the unknown dtype ${code}`);
   const length = range[1] - range[0];
-  if (length !== elementCount(shape) * dtypes[dtype].bytes) {
+  if (dtype ? length !== elementCount(shape) * dtypes[dtype].bytes : length < 0) {
     throw new BadSafetensors(`the shape of "${name}" does not fit its bytes`);
   }
-  return { name, dtype, shape, offset: range[0], length };
+  return { name, dtype, code, shape, offset: range[0], length };
 }
 
-/** The tensors that a JSON header describes, in the order of their bytes. */
-export function parseHeader(text: string, dataLength: number): StoredTensor[] {
+/** The format allows only strings there, but some writers add other values. */
+function parseMetadata(json: unknown): [string, string][] {
+  if (typeof json !== "object" || json === null) return [];
+  return Object.entries(json).map(([key, value]) => [
+    key,
+    typeof value === "string" ? value : JSON.stringify(value),
+  ]);
+}
+
+/** All that a JSON header says. The tensors are in the order of their bytes. */
+export function parseContents(
+  text: string,
+  dataLength: number,
+): { tensors: ListedTensor[]; metadata: [string, string][] } {
   let json: unknown;
   try {
     json = JSON.parse(text);
@@ -123,5 +140,13 @@ export function parseHeader(text: string, dataLength: number): StoredTensor[] {
     end += length;
   }
   if (end !== dataLength) throw new BadSafetensors("its tensors do not fill the file exactly");
-  return tensors;
+  return { tensors, metadata: parseMetadata(METADATA in json ? json[METADATA] : null) };
+}
+
+/** The tensors that a JSON header describes, in the order of their bytes. All must be readable. */
+export function parseHeader(text: string, dataLength: number): StoredTensor[] {
+  return parseContents(text, dataLength).tensors.map(({ dtype, code, ...tensor }) => {
+    if (!dtype) throw new BadSafetensors(`"${tensor.name}" has the unknown dtype ${code}`);
+    return { ...tensor, dtype };
+  });
 }

@@ -1,13 +1,12 @@
-/** Tensor files on disk, in either format. */
+/** Whole tensors, to and from .npy and .safetensors files. `open-file.ts` reads parts. */
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import type { Dtype } from "../../kernels/dtype";
 import type { Shape } from "../../kernels/layout";
-import { NPY_PREFIX_BYTES, npyDataStart, npyElements, parseNpyHeader } from "./npy";
+import { readRange } from "./byte-store";
+import { npyElements, readNpyHeader } from "./npy";
 import { dataStart, LENGTH_BYTES, parseHeader } from "./safetensors";
-
-const LARGEST_TRANSFER = 2 ** 30;
 
 export type Format = "npy" | "safetensors";
 
@@ -27,26 +26,9 @@ export function formatOf(file: string): Format {
   throw new Error("its name must end in .npy or .safetensors");
 }
 
-function readRange(descriptor: number, start: number, length: number): Buffer {
-  const bytes = Buffer.alloc(length);
-  for (let done = 0; done < length;) {
-    const read = fs.readSync(
-      descriptor,
-      bytes,
-      done,
-      Math.min(length - done, LARGEST_TRANSFER),
-      start + done,
-    );
-    if (read === 0) throw new Error("it is cut short");
-    done += read;
-  }
-  return bytes;
-}
-
 function listNpy(descriptor: number, size: number, name: string): FileTensor[] {
-  const prefix = readRange(descriptor, 0, Math.min(size, NPY_PREFIX_BYTES));
-  const head = readRange(descriptor, 0, Math.max(prefix.length, npyDataStart(prefix, size)));
-  const header = parseNpyHeader(head, size);
+  const header = readNpyHeader((length) => readRange(descriptor, 0, length), size);
+  if (header.assumption) throw new Error("it does not name its dtype: save it as .safetensors");
   const { dtype, shape, dataLength: length } = header;
   const read = () => npyElements(header, readRange(descriptor, header.dataStart, length));
   return [{ name, dtype, shape, length, read }];

@@ -1,4 +1,7 @@
-"""The entry point: python -u __main__.py SETTINGS [script arguments], or --replay ADDRESS."""
+"""The entry point: python -u __main__.py SETTINGS [script arguments].
+
+In place of SETTINGS it takes --replay ADDRESS, or --list-saved FILE COPY_LIMIT.
+"""
 
 import os
 import sys

@@ -20,6 +20,10 @@ def launch(settings_json: str, arguments: list[str]) -> None:
         from .replay.server import serve_afresh
 
         return serve_afresh(arguments[0])
+    if settings_json == "--list-saved":
+        from .saved_tensors import list_saved
+
+        return list_saved(arguments[0], int(arguments[1]))
     settings = Settings(**json.loads(settings_json))
     channel = Channel(settings.channel)
     log = EventLog(settings.events_file)
