@@ -1,11 +1,21 @@
 import { findProgram, run } from "../programs.mjs";
 import { fetchIntoCache } from "./cache.mjs";
 
-export async function fetchFromCondaForge(name, packages) {
+const OPTIONS = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"];
+
+function findConda() {
   const conda = findProgram("micromamba", "mamba", "conda");
   if (!conda) throw new Error("there is no micromamba, mamba or conda on PATH");
-  const channel = ["--override-channels", "--channel", "conda-forge"];
+  return conda;
+}
+
+export async function fetchFromCondaForge(name, packages) {
+  const conda = findConda();
   await fetchIntoCache(name, (folder) =>
-    run(conda, ["create", "--yes", "--quiet", "--prefix", folder, ...channel, ...packages]),
+    run(conda, ["create", ...OPTIONS, "--prefix", folder, ...packages]),
   );
+}
+
+export function addFromCondaForge(folder, packages) {
+  run(findConda(), ["install", ...OPTIONS, "--freeze-installed", "--prefix", folder, ...packages]);
 }

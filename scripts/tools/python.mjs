@@ -1,10 +1,11 @@
+import fs from "node:fs";
 import path from "node:path";
 import { findProgram, isExecutable, run, succeeds } from "../programs.mjs";
 import { findOrFetch } from "./attempts.mjs";
 import { cached, fetchIntoCache } from "./cache.mjs";
-import { fetchFromCondaForge } from "./conda.mjs";
+import { addFromCondaForge, fetchFromCondaForge } from "./conda.mjs";
 
-const MODULES = ["torch", "numpy", "safetensors"];
+const MODULES = ["torch", "numpy", "safetensors", "debugpy"];
 const CHECKERS = ["ruff", "mypy"];
 // On Linux the default wheels bring gigabytes of CUDA libraries.
 const CPU_WHEELS = "https://download.pytorch.org/whl/cpu";
@@ -35,7 +36,7 @@ function findPythonWith(modules) {
 export const findPython = () => process.env.TENSOR_SLEUTH_TEST_PYTHON || findPythonWith(MODULES);
 
 function fetchWithConda() {
-  const packages = ["python=3.12", "pytorch-cpu", "numpy", "safetensors", ...CHECKERS];
+  const packages = ["python=3.12", "pytorch-cpu", "numpy", "safetensors", "debugpy", ...CHECKERS];
   return fetchFromCondaForge("torch", packages);
 }
 
@@ -56,12 +57,23 @@ function fetchWithPip() {
   if (!python) throw new Error("there is no python3 on PATH");
   return fetchIntoCache("torch", (folder) => {
     run(python, ["-m", "venv", folder]);
-    install(folder, "numpy", "safetensors", "packaging", ...CHECKERS);
+    install(folder, "numpy", "safetensors", "debugpy", "packaging", ...CHECKERS);
     installTorch(folder, "torch");
   });
 }
 
-const WAYS = { "conda-forge": fetchWithConda, pip: fetchWithPip };
+/** A cache made before a module was needed gets it, and keeps its other packages as they are. */
+function completeCache() {
+  const python = cachedPython();
+  if (!hasModules(python, ["torch"])) throw new Error("there is none with PyTorch");
+  const folder = cached("torch");
+  const missing = [...MODULES, ...CHECKERS].filter((name) => !hasModules(python, [name]));
+  console.log(`Adding ${missing.join(" and ")} to ${folder}`);
+  if (fs.existsSync(path.join(folder, "conda-meta"))) addFromCondaForge(folder, missing);
+  else install(folder, ...missing);
+}
+
+const WAYS = { "the cache": completeCache, "conda-forge": fetchWithConda, pip: fetchWithPip };
 
 export const providePython = () => findOrFetch(findPython, WAYS);
 

@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import path from "node:path";
 import type { Page } from "playwright-core";
 import { startCodeServer } from "./code-server";
@@ -6,6 +7,7 @@ import { findInstallation } from "./installation";
 import { createProfile, type Environment, type Settings } from "./profile";
 
 const WORKBENCH_TIMEOUT_MS = 120_000;
+const DEBUGGER = path.join(__dirname, "debugger-extension");
 
 export interface EditorOptions {
   vsix: string;
@@ -18,6 +20,8 @@ export interface EditorOptions {
 
 export interface Editor {
   page: Page;
+  /** Where the extensions keep their files. */
+  globalStorage: string;
   close(): Promise<void>;
 }
 
@@ -25,6 +29,8 @@ export interface Editor {
 export async function openEditor(options: EditorOptions): Promise<Editor> {
   const installation = findInstallation();
   const profile = createProfile(options.settings);
+  // VS Code adopts the extensions that it finds in a new profile.
+  fs.cpSync(DEBUGGER, path.join(profile.folder, "extensions", "debugger"), { recursive: true });
   const launch = {
     profile,
     vsix: path.resolve(options.vsix),
@@ -32,7 +38,7 @@ export async function openEditor(options: EditorOptions): Promise<Editor> {
     env: options.env,
     viewport: options.viewport ?? { width: 1400, height: 900 },
   };
-  let window: Editor | undefined;
+  let window: Pick<Editor, "page" | "close"> | undefined;
   const close = async () => {
     await window?.close();
     profile.remove();
@@ -46,7 +52,8 @@ export async function openEditor(options: EditorOptions): Promise<Editor> {
       await server.page.goto(`${server.origin}/?${new URLSearchParams({ folder: launch.folder })}`);
     }
     await waitForWorkbench(window.page);
-    return { page: window.page, close };
+    const globalStorage = path.join(profile.folder, "data", "User", "globalStorage");
+    return { page: window.page, globalStorage, close };
   } catch (error) {
     await close();
     throw error;
