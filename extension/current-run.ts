@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { PanelState, RunSummary, TensorFocus } from "../engine/protocol";
+import type { PanelSelection, PanelState, RunSummary, TensorFocus } from "../engine/protocol";
 import type { TraceStorage } from "./trace-storage";
 
 export interface EditorOrigin {
@@ -30,6 +30,7 @@ export interface Run {
   /** Why the engine could not do the run. */
   failure: string | null;
   focus?: TensorFocus;
+  selection?: PanelSelection;
 }
 
 /** The run that the panel shows and the commands act on. */
@@ -46,11 +47,11 @@ export class CurrentRun implements vscode.Disposable {
 
   get panelState(): PanelState {
     if (!this.shown) return { kind: "empty" };
-    const { id, file, origin, summary, failure, focus } = this.shown;
+    const { id, file, origin, summary, failure, focus, selection } = this.shown;
     if (failure !== null) return { kind: "failed", file, message: failure };
     if (!summary) return { kind: "starting", file };
     const bundle = origin.kind === "bundle" ? origin.name : null;
-    return { kind: "run", run: { id, summary, bundle, focus } };
+    return { kind: "run", run: { id, summary, bundle, focus, selection } };
   }
 
   /** Shows a new run, whose trace must be held, and releases that of the one before. */
@@ -73,7 +74,12 @@ export class CurrentRun implements vscode.Disposable {
     const { shown } = this;
     if (shown?.id !== runId) throw new Error("A newer run has replaced that tensor's.");
     shown.focus = { op, value, serial: (shown.focus?.serial ?? 0) + 1 };
+    shown.selection = undefined;
     this.changed.fire();
+  }
+
+  noteSelection(runId: number, selection: PanelSelection): void {
+    if (this.shown?.id === runId) this.shown.selection = selection;
   }
 
   dispose(): void {

@@ -48,10 +48,8 @@ export function activate(context: vscode.ExtensionContext): void {
     context.subscriptions.push(vscode.commands.registerCommand(`tensorSleuth.${name}`, handler));
   }
   context.subscriptions.push(output, current, navigation, recent, panel, files, marks, hints);
-  context.subscriptions.push(
-    registerTensorFiles(context, services),
-    registerDebugger(context, services),
-  );
+  registerTensorFiles(context, services);
+  registerDebugger(context, services);
 
   shutDown = async () => {
     await engine.dispose();

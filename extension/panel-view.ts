@@ -56,6 +56,8 @@ export class PanelView implements vscode.WebviewViewProvider, PanelContent, vsco
       case "reveal":
         if (message.quietly) return navigation.moveCursor(message.file, message.line);
         return navigation.reveal(message.file, message.line, this.inEditor);
+      case "selected":
+        return current.noteSelection(message.subject, message.selection);
       case "reopen":
         return recent.reopen(message.key);
       case "runAgain": {

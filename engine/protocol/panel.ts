@@ -39,12 +39,20 @@ export interface TensorFocus {
   serial: number;
 }
 
+/** What was last selected in a run, so that a panel that opens later can start there. */
+export interface PanelSelection {
+  op: number | null;
+  tensor: { tensor: TensorRef; label: string } | null;
+  at: readonly number[] | null;
+}
+
 export interface PanelRun {
   id: number;
   summary: RunSummary;
   /** The name of the bundle that the run was opened from. */
   bundle: string | null;
   focus?: TensorFocus;
+  selection?: PanelSelection;
   /** The script has been edited since it ran. */
   stale?: boolean;
 }
@@ -102,6 +110,7 @@ export type FromPanel =
   | { type: "reveal"; file: string; line: number; quietly?: boolean }
   | { type: "copy"; text: string }
   | SliceMessage
+  | { type: "selected"; subject: number; selection: PanelSelection }
   | { type: "reopen"; key: string }
   /** Runs the file of the run on show, as it is now. */
   | { type: "runAgain" }

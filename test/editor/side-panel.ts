@@ -1,19 +1,26 @@
+import axe from "axe-core";
 import type { FrameLocator, Locator, Page } from "playwright-core";
 
 export const tabNames = ["Overview", "Ops", "Tensor", "Diff", "Devices", "Random"] as const;
 export type TabName = (typeof tabNames)[number];
 
 const WEBVIEWS = {
-  "side bar": 'iframe.webview.ready[src*="purpose=webviewView"]',
-  editor: 'iframe.webview.ready:not([src*="purpose="]):visible',
+  "side bar": {
+    selector: 'iframe.webview.ready[src*="purpose=webviewView"]',
+    background: "sideBar",
+  },
+  editor: { selector: 'iframe.webview.ready:not([src*="purpose="]):visible', background: "editor" },
 };
 
 /** Reads the panel by its roles and labels, as a screen reader would. */
 export class SidePanel {
   readonly frame: FrameLocator;
 
-  constructor(page: Page, place: keyof typeof WEBVIEWS = "side bar") {
-    this.frame = page.frameLocator(WEBVIEWS[place]).frameLocator("#active-frame");
+  constructor(
+    page: Page,
+    private readonly place: keyof typeof WEBVIEWS = "side bar",
+  ) {
+    this.frame = page.frameLocator(WEBVIEWS[place].selector).frameLocator("#active-frame");
   }
 
   tab(name: TabName) {
@@ -44,6 +51,27 @@ export class SidePanel {
   async waitForRun(file: string) {
     const busy = this.frame.getByRole("button", { name: "Cancel" });
     await this.verdict.filter({ hasText: file, hasNot: busy }).waitFor({ timeout: 90_000 });
+  }
+
+  /** The values in view in the Tensor tab, row by row. */
+  values() {
+    return this.view("Tensor").getByRole("gridcell").allTextContents();
+  }
+
+  /** What axe rates as serious or critical, as "rule: element". */
+  async seriousFaults(): Promise<string[]> {
+    const body = await this.frame.locator("body").elementHandle();
+    const frame = (await body!.ownerFrame())!;
+    if (await frame.evaluate(() => !("axe" in window))) await frame.evaluate(axe.source);
+    return frame.evaluate(async (background) => {
+      // A webview is transparent, and axe cannot see what lies behind its frame.
+      document.documentElement.style.background = `var(--vscode-${background}-background)`;
+      const inPage = (window as unknown as { axe: typeof axe }).axe;
+      const { violations } = await inPage.run(document, { resultTypes: ["violations"] });
+      return violations
+        .filter(({ impact }) => impact === "serious" || impact === "critical")
+        .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+    }, WEBVIEWS[this.place].background);
   }
 
   /** A section's labelled values. */

@@ -49,6 +49,35 @@ export class Workbench {
     await this.pick(name, name);
   }
 
+  async theme() {
+    await this.command("Preferences: Color Theme");
+    await this.page.getByPlaceholder("Select Color Theme").waitFor();
+    const chosen = this.page.locator(".quick-input-list .focused .label-name");
+    const name = await chosen.first().innerText();
+    await this.quickInput.press("Escape");
+    return name;
+  }
+
+  async goToLine(line: number) {
+    await this.focusWindow();
+    await this.page.keyboard.press("F1");
+    await this.quickInput.fill(`:${line}`);
+    await this.quickRows.filter({ hasText: `line ${line}` }).waitFor();
+    await this.quickInput.press("Enter");
+  }
+
+  /** Starts a new extension host, as a restart does. */
+  async reload() {
+    const loaded = this.page.waitForEvent("load");
+    await this.command("Developer: Reload Window");
+    await loaded;
+    await this.page.waitForFunction(
+      () => performance.getEntriesByName("code/didLoadExtensions").length > 0,
+      undefined,
+      { timeout: 120_000, polling: 100 },
+    );
+  }
+
   async resizeSideBar(width: number) {
     const box = (await this.page.locator(".part.sidebar").boundingBox())!;
     const middle = box.y + box.height / 2;

@@ -1,5 +1,6 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { OpDetail } from "../../engine/protocol";
+import { send } from "../host";
 import type { NamedTensor, Navigation, ViewName } from "../navigation";
 import { useRun } from "../run-context";
 import { useRequest } from "../use-request";
@@ -14,8 +15,10 @@ const NOTHING: Selection = { op: null, tensor: null, at: null, pinned: null, pai
 
 /** The state behind `Navigation`, for one run. `show` must not change between renders. */
 export function useSelection(show: (view: ViewName) => void): Navigation {
-  const { focus } = useRun();
-  const [selection, setSelection] = useState(NOTHING);
+  const { id, focus, selection: elsewhere } = useRun();
+  const [selection, setSelection] = useState<Selection>({ ...NOTHING, ...elsewhere });
+  // A selection that was made elsewhere came after the focus.
+  const [outdatedFocus] = useState(elsewhere && focus?.serial);
   const actions = useMemo(() => {
     const change = (part: Partial<Selection>) => setSelection((old) => ({ ...old, ...part }));
     // `at` is copied, so that following a link a second time goes back to its element.
@@ -37,10 +40,16 @@ export function useSelection(show: (view: ViewName) => void): Navigation {
   }, [opening]);
 
   useEffect(() => {
-    if (!focus) return;
+    if (!focus || focus.serial === outdatedFocus) return;
     setSelection(({ pinned }) => ({ ...NOTHING, pinned, op: focus.op, value: focus.value }));
     show("tensor");
   }, [focus?.serial]);
+
+  useEffect(() => {
+    const { op, tensor, at } = selection;
+    if (op !== null || tensor)
+      send({ type: "selected", subject: id, selection: { op, tensor, at } });
+  }, [id, selection]);
 
   const { op, pinned, pair } = selection;
   const answer = useRequest("op", op === null ? null : { index: op });
