@@ -4,6 +4,10 @@ import { IndexInput } from "./index-input";
 import { same } from "./same";
 import type { Viewing } from "./viewing";
 
+function inBytes(bits: string): string {
+  return bits.replace(/\d{8}(?=\d)/g, "$& ");
+}
+
 /** The element under the cursor: where it is, its full value and its bits. */
 export function ElementView({ tensor, viewing }: { tensor: TensorRef; viewing: Viewing }) {
   const { cursor, cut } = viewing;
@@ -35,7 +39,7 @@ export function ElementView({ tensor, viewing }: { tensor: TensorRef; viewing: V
         {element?.fields.map(({ label, bits }) => (
           <div>
             <dt class="muted">{label}</dt>
-            <dd>{bits}</dd>
+            <dd>{element.fields.length === 1 ? inBytes(bits) : bits}</dd>
           </div>
         ))}
       </dl>

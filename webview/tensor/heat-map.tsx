@@ -7,7 +7,8 @@ import { MARKS } from "./marks";
 import { imageOf, paintImage, paintMarks, type PlacedPicture } from "./paint";
 import type { Viewing } from "./viewing";
 
-const MIN_CURSOR_PX = 7;
+/** Large enough to frame a mark's badge. */
+const MIN_CURSOR_PX = 13;
 const ROW_TICK_GAP_PX = 28;
 const COLUMN_TICK_GAP_PX = 14;
 

@@ -88,7 +88,7 @@ export function Histogram({ figures: { exponents, limits, dtype } }: { figures: 
         ))}
       </svg>
       <figcaption class="muted small">
-        Non-zero elements by magnitude; the tallest bar is {numberText(tallest)}.
+        Elements by magnitude. Tallest bar: {numberText(tallest)}.
         {limits && subnormals > 0 && (
           <>
             {" "}

@@ -1,12 +1,40 @@
-import { roughly } from "../wording";
-import { type Colouring, cssColour } from "./colour-scale";
+import { numberText, roughly } from "../wording";
+import { type Colouring, cssColour, type Extent } from "./colour-scale";
 import { type Mark, MARK_INK } from "./marks";
 import { ToolButton } from "./tool-button";
 import type { Viewing } from "./viewing";
 
+/** Rounding 65,504 to 65,500 would save no room. */
+function endText(value: number): string {
+  const size = Math.abs(value);
+  return size >= 1000 && size < 1e6 ? numberText(Math.round(value)) : roughly(value);
+}
+
+/** With as many digits as it takes to tell them apart, as for data from 1.0001 to 1.0002. */
+function endTexts({ min, max }: Extent): string[] {
+  let texts = [endText(min), endText(max)];
+  for (let digits = 4; min !== max && texts[0] === texts[1]; digits++) {
+    texts = [min.toPrecision(digits), max.toPrecision(digits)];
+  }
+  return texts;
+}
+
+export function BoolLegend({ colouring }: { colouring: Colouring }) {
+  return (
+    <div class="map-marks">
+      {["false", "true"].map((name, value) => (
+        <span>
+          <span class="map-swatch" style={{ background: cssColour(colouring.colourOf(value)) }} />
+          {name}
+        </span>
+      ))}
+    </div>
+  );
+}
+
 export function ColourLegend({ viewing, colouring }: { viewing: Viewing; colouring: Colouring }) {
   const { scale, ramp } = colouring;
-  const [min, max] = [roughly(scale.min), roughly(scale.max)];
+  const [min, max] = endTexts(scale);
   const constant = scale.min === scale.max;
   const stops = constant
     ? [colouring.colourOf(scale.min), colouring.colourOf(scale.min)]

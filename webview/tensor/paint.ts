@@ -75,8 +75,10 @@ function paintBadge(context: CanvasRenderingContext2D, { colour }: Mark) {
   context.arc(0, 0, BADGE_RADIUS_PX, 0, 2 * Math.PI);
   context.fillStyle = colour;
   context.strokeStyle = MARK_INK;
-  context.fill();
+  // The dark rim sets it off from a busy picture.
+  context.lineWidth = 3;
   context.stroke();
+  context.fill();
 }
 
 /** A mark that is `alone` needs a badge to be seen. Within a region of its kind, it does not. */

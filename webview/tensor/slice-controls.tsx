@@ -118,7 +118,7 @@ function ZoomButtons({ viewing }: { viewing: Viewing }) {
         label="Fit the picture"
         icon="screen-full"
         shortcut="0"
-        pressed={fits}
+        disabled={fits}
         onClick={viewing.fit}
       />
       <ToolButton

@@ -10,8 +10,8 @@ import { listText, numberText } from "../wording";
 import { colouringOf, type Extent, scaleOf } from "./colour-scale";
 import { cursorCell } from "./cut";
 import { HeatMap, Ticks } from "./heat-map";
-import { EDGE_PX, isInView, lengthPx, ROW_PX, type Span } from "./layout";
-import { ColourLegend, MarkLegend } from "./legend";
+import { EDGE_PX, isInView, lengthPx, pictureWindow, ROW_PX, type Span } from "./layout";
+import { BoolLegend, ColourLegend, MarkLegend } from "./legend";
 import { useMapInput } from "./map-input";
 import { same } from "./same";
 import { useDarkTheme } from "./use-dark-theme";
@@ -69,7 +69,8 @@ export function MapWithFigures(props: MapWithFiguresProps) {
   }, [contents.answered, empty, JSON.stringify(tensor)]);
 
   const dark = useDarkTheme();
-  const extent = props.extent ?? figures?.extent ?? contents.extent;
+  const isBool = figures?.dtype === "bool";
+  const extent = isBool ? { min: 0, max: 1 } : (props.extent ?? figures?.extent ?? contents.extent);
   const least = !props.extent && figures ? 2 ** figures.exponents.lowest : undefined;
   const colouring = useMemo(
     () => colouringOf(scaleOf(extent ?? { min: 0, max: 0 }, viewing.logScale, least), dark),
@@ -150,7 +151,8 @@ export function MapWithFigures(props: MapWithFiguresProps) {
               {contents.busy ? "wait…" : <Link onClick={contents.readWhole}>read all of it</Link>}
             </p>
           )}
-          {extent && viewing.shape.length > 0 && (
+          {isBool && <BoolLegend colouring={colouring} />}
+          {extent && !isBool && viewing.shape.length > 0 && (
             <ColourLegend viewing={viewing} colouring={colouring} />
           )}
           {(nonFiniteCount > 0 || contents.marks.length > 0) && (
@@ -166,15 +168,21 @@ export function MapWithFigures(props: MapWithFiguresProps) {
   );
 }
 
-function AxisTitles({ viewing: { cut, shape, cursor } }: { viewing: Viewing }) {
+function AxisTitles({ viewing: { cut, shape, cursor, layout } }: { viewing: Viewing }) {
   if (shape.length === 0) return null;
   if (cut.rowAxis === null && cut.columnAxis === null) {
     return <p class="map-axes muted">{listText(cursor)}</p>;
   }
+  const { rowsPerBlock, columnsPerBlock } = pictureWindow(layout);
   return (
     <p class="map-axes muted">
       {cut.rowAxis !== null && <span>↓ dim {cut.rowAxis}</span>}
       {cut.columnAxis !== null && <span>→ dim {cut.columnAxis}</span>}
+      {rowsPerBlock * columnsPerBlock > 1 && (
+        <span class="clipped" title="Each dot is the element of the largest magnitude in its block">
+          peak of each {numberText(rowsPerBlock)}×{numberText(columnsPerBlock)}
+        </span>
+      )}
     </p>
   );
 }

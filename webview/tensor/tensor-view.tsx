@@ -15,6 +15,9 @@ import { TensorHeader } from "./tensor-header";
 import { MapWithFigures } from "./tensor-map";
 import { useViewing } from "./viewing";
 
+/** Two figures this long fit side by side in 300 px. */
+const SHORT_FIGURE_CHARACTERS = 11;
+
 interface TensorViewProps {
   tensor: NamedTensor;
   /** An element to go to. */
@@ -85,6 +88,7 @@ function Inspector(props: InspectorProps) {
 
   const empty = shape.includes(0);
   const statistics = (figures ?? type).statistics;
+  const longFigures = statistics.some(({ text }) => text.length > SHORT_FIGURE_CHARACTERS);
   return (
     <>
       <TensorHeader
@@ -115,11 +119,9 @@ function Inspector(props: InspectorProps) {
         {!empty && (
           <section aria-label="Statistics">
             <h3>Statistics</h3>
-            <dl class="tensor-statistics">
+            <dl class={longFigures ? "tensor-statistics long" : "tensor-statistics"}>
               {statistics.map(({ label: name, text }) => (
-                <div>
-                  <Fact label={name}>{text}</Fact>
-                </div>
+                <Fact label={name}>{text}</Fact>
               ))}
             </dl>
             {figures && figures.exponents.counts.length > 0 && dtype !== "bool" && (
