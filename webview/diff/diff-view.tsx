@@ -1,5 +1,5 @@
 import "./diff.css";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { Link } from "../controls/buttons";
 import { Section } from "../controls/section";
 import { useNavigation } from "../navigation";
@@ -12,6 +12,12 @@ export function DiffView() {
   const { phase, opCount, lanes } = useRun().summary;
   const navigation = useNavigation();
   const [checksMade, setChecksMade] = useState(0);
+  const view = useRef<HTMLDivElement>(null);
+  const onChecked = () => {
+    setChecksMade((count) => count + 1);
+    // The button that has the focus is about to go.
+    if (view.current?.contains(document.activeElement)) view.current.focus();
+  };
   if (!navigation) return null;
   const { op, pair } = navigation;
   if (phase === "recording") {
@@ -34,7 +40,7 @@ export function DiffView() {
     );
   }
   return (
-    <div class="diff-view">
+    <div class="diff-view" ref={view} tabIndex={-1}>
       {lanes.length > 0 && (
         <Section title="Error along the run">
           <ErrorChart key={checksMade} selected={op} onSelect={navigation.selectOp} />
@@ -43,7 +49,7 @@ export function DiffView() {
       {op === null ? (
         <p class="stack muted">Select an op, in the chart or under Ops, to compare its lanes.</p>
       ) : (
-        <OpDiff index={op} checksMade={checksMade} onChecked={() => setChecksMade((n) => n + 1)} />
+        <OpDiff index={op} checksMade={checksMade} onChecked={onChecked} />
       )}
     </div>
   );

@@ -7,6 +7,7 @@ import {
 } from "../../engine/protocol";
 import { Link } from "../controls/buttons";
 import { Pending } from "../controls/pending";
+import { clamp } from "../controls/scroll-axis";
 import { useWidth } from "../controls/use-width";
 import { useRun } from "../run-context";
 import { useRequest } from "../use-request";
@@ -16,9 +17,11 @@ import { type LogAxis, logAxis, tickText } from "./log-axis";
 
 const LEFT = 34;
 const LABEL_HEIGHT = 20;
-const PLOT_HEIGHT = 32;
+const PLOT_HEIGHT = 36;
 const TRACK_HEIGHT = LABEL_HEIGHT + PLOT_HEIGHT + 2;
 const AXIS_HEIGHT = 14;
+const CHARACTER_PX = 5.6;
+const END_LABEL_PX = 48;
 const BUCKET_PX = 3;
 const WIDEST_BAR = 12;
 /** Buckets come in steps of this many, so that a resize seldom asks again. */
@@ -73,7 +76,12 @@ export function ErrorChart({ selected, onSelect }: ErrorChartProps) {
               <option value="absolute">absolute</option>
             </select>
           </div>
-          <Plot course={course} width={Math.max(width, 1)} {...{ selected, onSelect }} />
+          <Plot
+            course={course}
+            width={Math.max(width, 1)}
+            unit={answer.params.unit}
+            {...{ selected, onSelect }}
+          />
           <Legend course={course} />
         </>
       )}
@@ -98,17 +106,23 @@ function bucketText({ buckets }: ErrorCourse, bucket: number): string {
   return first === last ? `op ${first}` : `largest of ops ${first}–${last}`;
 }
 
-function Plot(props: ErrorChartProps & { course: ErrorCourse; width: number }) {
-  const { course, width, selected, onSelect } = props;
+function Plot(props: ErrorChartProps & { course: ErrorCourse; width: number; unit: Unit }) {
+  const { course, width, unit, selected, onSelect } = props;
   const [hovered, setHovered] = useState<number | null>(null);
   const count = course.buckets.length;
   const [{ first }, { last }] = [course.buckets[0], course.buckets[count - 1]];
   const pitch = width / count;
-  const axis = logAxis(errorsIn(course), 2);
+  // One ULP is always on the axis, so that a tall bar is a large error.
+  const axis = logAxis([...errorsIn(course), ...(unit === "ulps" ? [1] : [])], 2);
   const current = selected === null ? null : bucketOf(course, selected);
   const read = hovered !== null && hovered < count ? hovered : current;
   const height = course.tracks.length * TRACK_HEIGHT;
-  const within = (bucket: number) => Math.min(Math.max(bucket, 0), count - 1);
+  // The label under the cursor pushes aside that of the end which it nears.
+  const label = read === null ? "" : bucketText(course, read);
+  const labelWidth = label.length * CHARACTER_PX;
+  const middle = read === null ? width / 2 : (read + 0.5) * pitch;
+  const labelStart = clamp(middle - labelWidth / 2, 0, width - labelWidth);
+  const within = (bucket: number) => clamp(bucket, 0, count - 1);
   const bucketAt = (event: MouseEvent) => {
     const { left } = (event.currentTarget as Element).getBoundingClientRect();
     return within(Math.floor((event.clientX - left - LEFT) / pitch));
@@ -162,13 +176,15 @@ function Plot(props: ErrorChartProps & { course: ErrorCourse; width: number }) {
           </g>
         ))}
         <g transform={`translate(${LEFT}, ${height + 10})`}>
-          <text>op {first}</text>
-          <text x={width / 2} text-anchor="middle">
-            {read !== null && bucketText(course, read)}
+          {read !== 0 && labelStart > END_LABEL_PX && <text>op {first}</text>}
+          <text class="diff-current-op" x={labelStart + labelWidth / 2} text-anchor="middle">
+            {label}
           </text>
-          <text x={width} text-anchor="end">
-            {last}
-          </text>
+          {read !== count - 1 && labelStart + labelWidth < width - END_LABEL_PX && (
+            <text x={width} text-anchor="end">
+              op {last}
+            </text>
+          )}
         </g>
       </svg>
     </div>
@@ -192,7 +208,11 @@ function Track({ course, track, axis, pitch, width }: TrackProps) {
     points.map((point, bucket) => (point ? step(x(bucket), point) : "")).join("");
   const isInfinite = (point: ErrorPoint | null) => Number(point?.error) === Infinity;
   const bars = drawn(track.added, (at, point) => `M${at},${PLOT_HEIGHT}V${y(point)}`);
-  const line = drawn(track.inherited, (at, point) => `L${at},${y(point)}`).replace("L", "M");
+  // In steps, since nothing is known between two ops that were measured.
+  const first = track.inherited.findIndex(Boolean);
+  const start = first < 0 ? "" : `M${x(first)},${y(track.inherited[first]!)}`;
+  const line =
+    start + drawn(track.inherited, (at, point) => `H${at - pitch / 2}V${y(point)}h${pitch}`);
   const infinities = track.added.map((point, bucket) =>
     isInfinite(point) || isInfinite(track.inherited[bucket]) ? triangleAt(x(bucket), 0) : "",
   );
@@ -210,7 +230,7 @@ function Track({ course, track, axis, pitch, width }: TrackProps) {
         {tickText(axis.ticks[0])}
       </text>
       <path class="diff-added" d={bars} stroke-width={Math.min(pitch * 0.7, WIDEST_BAR)} />
-      <path class="diff-inherited" d={line && `${line}h0`} />
+      <path class="diff-inherited" d={line} />
       <path class="diff-infinite" d={infinities.join("")} />
       <path class="diff-diverged" d={divergences.join("")} />
     </>
@@ -241,7 +261,12 @@ function Legend({ course }: { course: ErrorCourse }) {
       {course.tracks.some(({ diverged }) => diverged.length > 0) &&
         key("diff-diverged", crossAt(6, 6), "diverged", "Further off than rounding explains")}
       {errorsIn(course).includes(Infinity) &&
-        key("diff-infinite", triangleAt(6, 6), "∞: overflow or NaN", "Unlike the reference")}
+        key(
+          "diff-infinite",
+          triangleAt(6, 6),
+          "overflow or NaN",
+          "Infinitely far from the reference",
+        )}
       <li>log scale</li>
     </ul>
   );

@@ -3,6 +3,13 @@ import { SliceControls } from "../tensor/slice-controls";
 import { TensorMap } from "../tensor/tensor-map";
 import type { Viewing } from "../tensor/viewing";
 import { useRequest } from "../use-request";
+import { listText } from "../wording";
+
+const DIFFERENCE_TITLES: Record<Measure, string> = {
+  absolute: "A − B",
+  relative: "A − B, relative",
+  ulps: "A − B in ULPs",
+};
 
 interface LinkedMapsProps {
   a: TensorRef;
@@ -28,35 +35,47 @@ export function LinkedMaps({ a, b, comparison, measure, viewing }: LinkedMapsPro
     useRequest("figures", { tensor: b })?.result,
   );
   const largest = Math.min(Number(comparison.errors[measure].largest), Number.MAX_VALUE) || 1;
-  const titles: Record<Measure, string> = {
-    absolute: "A − B",
-    relative: "(A − B) / max(|A|, |B|)",
-    ulps: "A − B in ULPs",
-  };
   return (
     <>
       <SliceControls viewing={viewing} />
       <div class="diff-maps">
-        {comparison.differing > 0 && (
-          <div class="diff-difference">
-            <h3>{titles[measure]}</h3>
-            <TensorMap
+        {comparison.differing === 0 ? (
+          <TitledMap title="A and B" tensor={a} {...{ viewing, extent }} />
+        ) : (
+          <>
+            <TitledMap
+              title={DIFFERENCE_TITLES[measure]}
               tensor={{ kind: "difference", a, b, measure }}
               viewing={viewing}
-              label="the difference"
               extent={{ min: -largest, max: largest }}
             />
-          </div>
+            <TitledMap title="A" tensor={a} {...{ viewing, extent }} />
+            <TitledMap title="B" tensor={b} {...{ viewing, extent }} />
+          </>
         )}
-        <div>
-          <h3>A</h3>
-          <TensorMap tensor={a} viewing={viewing} label="A" extent={extent} />
-        </div>
-        <div>
-          <h3>B</h3>
-          <TensorMap tensor={b} viewing={viewing} label="B" extent={extent} />
-        </div>
       </div>
     </>
+  );
+}
+
+interface TitledMapProps {
+  title: string;
+  tensor: TensorRef;
+  viewing: Viewing;
+  extent: Figures["extent"];
+}
+
+function TitledMap({ title, tensor, viewing, extent }: TitledMapProps) {
+  const atCursor = useRequest("element", { tensor, at: viewing.cursor });
+  return (
+    <div role="group" aria-label={title}>
+      <div class="diff-map-head">
+        <h3>{title}</h3>
+        <span class="code clipped" title={`At ${listText(atCursor?.params.at ?? [])}`}>
+          {atCursor?.result?.text}
+        </span>
+      </div>
+      <TensorMap tensor={tensor} viewing={viewing} label={title} extent={extent} />
+    </div>
   );
 }

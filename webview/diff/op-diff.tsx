@@ -70,14 +70,10 @@ function Sides({ index: wanted, chosen, choose, onChecked }: SidesProps) {
       {passedOver ? (
         <CheckNow key={index} index={index} side={passedOver} onChecked={onChecked} />
       ) : (
-        <PairDiff a={named(a)} b={named(b)} reference={reference ?? undefined} />
+        <PairDiff a={a} b={b} reference={reference ?? undefined} />
       )}
     </>
   );
-}
-
-function named({ tensor, label, check }: DiffSide) {
-  return { tensor, label: check ? `${label}: ${check.verdict}` : label };
 }
 
 function Head({ index, op }: { index: number; op: DiffChoices }) {

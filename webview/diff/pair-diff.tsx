@@ -1,5 +1,5 @@
 import "./diff.css";
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Comparison, type Measure, measures, type TensorRef } from "../../engine/protocol";
 import { Pending } from "../controls/pending";
 import type { NamedTensor } from "../navigation";
@@ -10,6 +10,9 @@ import { LinkedMaps } from "./linked-maps";
 import { Tolerance } from "./tolerance";
 import { MEASURE_NAMES, nearnessText } from "./wording";
 import { WorstElements } from "./worst-elements";
+
+/** Three grids have room for few values. A picture shows where the others differ. */
+const MOST_VALUES_AT_FIRST = 6;
 
 interface PairDiffProps {
   a: NamedTensor;
@@ -70,9 +73,13 @@ function Details({ a, b, comparison, measure, onMeasure }: DetailsProps) {
   const maps = useRef<HTMLDivElement>(null);
   const goTo = (at: readonly number[]) => {
     viewing.goTo(at);
-    maps.current?.querySelector(".diff-difference")?.scrollIntoView({ block: "nearest" });
+    maps.current?.querySelector(".diff-maps > *")?.scrollIntoView({ block: "nearest" });
   };
-  const { differing, nearness, errors } = comparison;
+  const { differing, nearness, errors, total, worst } = comparison;
+  useLayoutEffect(() => {
+    if (total > MOST_VALUES_AT_FIRST) viewing.fit();
+    if (differing > 0) viewing.goTo(worst[measure][0].at);
+  }, [JSON.stringify([a.tensor, b.tensor])]);
   return (
     <>
       {differing > 0 && (
@@ -100,7 +107,7 @@ function Details({ a, b, comparison, measure, onMeasure }: DetailsProps) {
           )}
           {nearness && differing > 0 && (
             <div>
-              <h3>Nearer the reference</h3>
+              <h3>Against the reference</h3>
               <p>{nearnessText(nearness)}</p>
             </div>
           )}

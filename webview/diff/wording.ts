@@ -7,13 +7,13 @@ export const MEASURE_NAMES: Record<Measure, string> = {
   ulps: "ULPs",
 };
 
-export function nearnessText({ nearer, a, b }: Nearness): string {
+export function nearnessText({ a, b }: Nearness): string {
   const largest =
     a.largest === b.largest
-      ? `Both are off by up to ${roughly(a.largest)}.`
-      : `A is off by up to ${roughly(a.largest)}, and B by up to ${roughly(b.largest)}.`;
+      ? `Both are off by at most ${roughly(a.largest)}.`
+      : `A is off by at most ${roughly(a.largest)}, and B by at most ${roughly(b.largest)}.`;
   const counts = `A is nearer in ${counted(a.nearerIn, "element")}, and B in ${numberText(b.nearerIn)}.`;
-  return `${nearer === "neither" ? "Neither" : nearer.toUpperCase()}. ${largest} ${counts}`;
+  return `${largest} ${counts}`;
 }
 
 function boundText(bound: number): string {

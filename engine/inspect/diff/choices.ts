@@ -15,6 +15,8 @@ import { wasPassedOver } from "./check-now";
 
 type Output = DiffChoices["outputs"][number];
 
+const BLAME = ": further off than rounding explains";
+
 function laneLabel({ id, hardware, software }: LaneInfo): string {
   return `${id} (${hardware}${software ? ", software" : ""})`;
 }
@@ -43,17 +45,20 @@ function laneOutput(trace: Trace, op: Op, value: Value, output: number): Output 
     const info = trace.lanes.find((lane) => lane.id === id);
     const check = info && checkOf(trace, op, id);
     const label = info ? laneLabel(info) : `${id} (computed now, on this machine)`;
+    const blamed = check?.verdict === "diverged" && check.off !== "recorded" ? BLAME : "";
     return {
       side: id,
-      label: id === REFERENCE ? `the reference, rounded to ${value.dtype}` : label,
+      label: id === REFERENCE ? `the reference, rounded to ${value.dtype}` : label + blamed,
       check: check ?? null,
       checkable: wasPassedOver(check),
       tensor: onLane(id),
     };
   });
+  const isOff = [...op.checks.values()].some(({ check }) => check.off && check.off !== "lane");
+  const recorded = recordedLabel(trace, op, value) + (isOff ? BLAME : "");
   return {
     label: outputLabel(trace, value, output),
-    sides: [valueSide(RECORDED, recordedLabel(trace, op, value), value), ...lanes],
+    sides: [valueSide(RECORDED, recorded, value), ...lanes],
     reference: onLane(UNROUNDED_REFERENCE),
   };
 }

@@ -84,5 +84,5 @@ export async function compareSources(
     nearness: reference && tally.nearness(),
     closeness: tally.tolerance.finish(lone, tally.shared.nans > 0),
   };
-  return { sentence: sentenceFor(figures), notes: notesFor(figures, tally), ...figures };
+  return { sentence: sentenceFor(figures, tally), notes: notesFor(figures, tally), ...figures };
 }

@@ -37,7 +37,7 @@ export function errorCourse(
     // The reference's check measures the recorded result.
     const side = id === REFERENCE ? RECORDED : id;
     const track: ErrorTrack = { side, added: empty(), inherited: empty(), diverged: [] };
-    for (const [position, { index, checks }] of ops.entries()) {
+    for (const [position, { index, checks, twin }] of ops.entries()) {
       const check = checks.get(id)?.check;
       if (!check) continue;
       const bucket = Math.floor(position / opsPerBucket);
@@ -49,7 +49,8 @@ export function errorCourse(
         }
       }
       const isFirst = (track.diverged.at(-1) ?? -1) < buckets[bucket].first;
-      if (isOff(id, check) && isFirst) track.diverged.push(index);
+      const isUnlikeTwin = side === RECORDED && twin?.comparison?.outcome === "different";
+      if ((isOff(id, check) || isUnlikeTwin) && isFirst) track.diverged.push(index);
     }
     return track;
   });

@@ -36,7 +36,7 @@ class Ranking {
 class MeasureTally {
   readonly worst = new Ranking();
   private readonly byExponent = new Float64Array(2048);
-  private largest = 0;
+  largest = 0;
 
   count(error: number): void {
     scratch.setFloat64(0, error);
@@ -72,6 +72,8 @@ export class Tally {
   readonly absolute = new MeasureTally();
   readonly relative = new MeasureTally();
   readonly ulps = new MeasureTally();
+  /** Of the element with the largest absolute difference. */
+  ulpsAtLargest = 0;
   /** Among the elements where A and B agree, by ULPs from the reference. */
   readonly furthest = new Ranking();
   readonly tolerance: ToleranceSearch;
@@ -135,6 +137,7 @@ export class Tally {
       const magnitude = Math.max(Math.abs(x), Math.abs(y));
       relative = gap / magnitude;
       ulps = gap / this.stepBelow(magnitude);
+      if (gap > this.absolute.largest) this.ulpsAtLargest = ulps;
       this.absolute.count(gap);
       this.relative.count(relative);
       this.ulps.count(ulps);

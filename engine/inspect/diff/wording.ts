@@ -15,30 +15,39 @@ function roughly(value: JsonNumber): string {
   return roundedText(Number(Number(value).toPrecision(3)));
 }
 
-function extentText({ differing, nonFinite, errors, dtypes }: Figures): string {
+function ulpsText(ulps: JsonNumber): string {
+  return `${roughly(ulps)} ${roughly(ulps) === "1" ? "ULP" : "ULPs"}`;
+}
+
+function extentText({ differing, nonFinite, errors, dtypes }: Figures, tally: Tally): string {
   const lone = nonFinite.onlyA + nonFinite.onlyB + nonFinite.unlike;
   if (lone === differing) return "by a NaN or an infinity";
   const { largest } = errors.absolute;
-  const ulps = roughly(errors.ulps.largest);
   const size = isFloat(dtypes.ulps)
-    ? `${roughly(largest)} (${ulps} ${ulps === "1" ? "ULP" : "ULPs"})`
+    ? `${roughly(largest)} (${ulpsText(tally.ulpsAtLargest)})`
     : roundedText(Number(largest));
-  if (lone === 0) return differing === 1 ? `by ${size}` : `by up to ${size}`;
-  return `${lone.toLocaleString("en-US")} by a NaN or an infinity and the rest by up to ${size}`;
+  const rest = differing - lone === 1 ? `by ${size}` : `by at most ${size}`;
+  if (lone === 0) return rest;
+  return `${lone.toLocaleString("en-US")} by a NaN or an infinity and the rest ${rest}`;
 }
 
-export function sentenceFor(figures: Figures): string {
+export function sentenceFor(figures: Figures, tally: Tally): string {
   const { total, differing, nearness } = figures;
   if (total === 0) return "A and B are both empty.";
   if (differing === 0) return `A and B agree in ${total > 1 ? "all " : ""}${elements(total)}.`;
   const count = `${differing.toLocaleString("en-US")} of ${elements(total)}`;
-  const fact = `${count} ${differing === 1 ? "differs" : "differ"}, ${extentText(figures)}.`;
+  const fact = `${count} ${differing === 1 ? "differs" : "differ"}, ${extentText(figures, tally)}.`;
   if (!nearness || nearness.nearer === "neither") return fact;
   return `${fact} ${nearness.nearer.toUpperCase()} is nearer the reference.`;
 }
 
-export function notesFor({ dtypes, nonFinite }: Figures, { shared, ulpDtype }: Tally): string[] {
+export function notesFor({ dtypes, nonFinite, errors }: Figures, tally: Tally): string[] {
+  const { shared, ulpDtype, ulpsAtLargest } = tally;
   const notes: string[] = [];
+  if (Number(errors.ulps.largest) > ulpsAtLargest) {
+    const most = ulpsText(errors.ulps.largest);
+    notes.push(`Nearer zero, where a ULP is smaller, they differ by up to ${most}.`);
+  }
   const note = (count: number, text: (where: string) => string) => {
     if (count > 0) notes.push(text(elements(count)));
   };

@@ -23,9 +23,10 @@ async function compare(a: TensorSource, b: TensorSource, reference: TensorSource
 }
 
 test("each measure has its own worst element, largest error and histogram", async () => {
-  const { sentence, errors, worst } = await compare(f16(1024, 1, 5), f16(1026, 1.25, 5));
+  const { sentence, notes, errors, worst } = await compare(f16(1024, 1, 5), f16(1026, 1.25, 5));
   // float16 steps by 1 from 1,024, and by 2^-10 from 1.
-  expect(sentence).toBe("2 of 3 elements differ, by up to 2 (256 ULPs).");
+  expect(sentence).toBe("2 of 3 elements differ, by at most 2 (2 ULPs).");
+  expect(notes).toEqual(["Nearer zero, where a ULP is smaller, they differ by up to 256 ULPs."]);
   expect(worst.absolute.map(({ at }) => at)).toEqual([[0], [1]]);
   expect(worst.ulps.map(({ at }) => at)).toEqual([[1], [0]]);
   expect(worst.relative[0].errors).toEqual({ absolute: 0.25, relative: 0.2, ulps: 256 });
