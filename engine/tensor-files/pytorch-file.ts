@@ -12,6 +12,8 @@ import type { Contents, Entry } from "./contents";
 import { LazySpill, MAX_SPILL_BYTES, Spill } from "./spill";
 
 const PATIENCE_MINUTES = 5;
+/** A zip file's, or a pickle's as before PyTorch 1.6. */
+const SIGNATURES = /^(PK|\x80)/;
 const TRAILER_BYTES = 8;
 const KEPT_ERROR_CHARACTERS = 2000;
 
@@ -85,6 +87,10 @@ export async function listPytorchFile(
   file: DiskFile,
   candidates: PythonCandidates,
 ): Promise<Contents> {
+  // Python's lists of import paths end in .pth too.
+  if (!SIGNATURES.test(file.read(0, Math.min(file.size, 2)).toString("latin1"))) {
+    throw new Error("torch.save did not write it. If it is text, open it in the text editor");
+  }
   const python = await chooseInterpreter(candidates).catch((cause: Error) => {
     throw new Error(`it takes PyTorch to read it. ${cause.message}`, { cause });
   });

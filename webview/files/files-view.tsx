@@ -1,5 +1,5 @@
 import "./files.css";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { FileRow, FileSummary } from "../../engine/protocol";
 import { Callout } from "../controls/callout";
 import { Pending } from "../controls/pending";
@@ -8,6 +8,9 @@ import { useRequest } from "../use-request";
 import { Metadata } from "./metadata";
 import { RowDetail } from "./row-detail";
 import { TensorList } from "./tensor-list";
+
+/** A held arrow key passes many tensors, and none of them should be read. */
+const SETTLE_MS = 80;
 
 interface FilesProps {
   names: string[];
@@ -76,6 +79,11 @@ function LoneRow({ names, summaries }: FilesProps) {
 
 function ManyRows({ names, summaries }: FilesProps) {
   const [row, setRow] = useState<FileRow | null>(null);
+  const [shown, setShown] = useState(row);
+  useEffect(() => {
+    const timer = setTimeout(() => setShown(row), SETTLE_MS);
+    return () => clearTimeout(timer);
+  }, [row]);
   return (
     <div class="files">
       <div class="files-side">
@@ -85,7 +93,7 @@ function ManyRows({ names, summaries }: FilesProps) {
         </div>
       </div>
       <section class="files-detail" aria-label="Selected tensor">
-        {row && <RowDetail names={names} row={row} canPin={names.length === 1} />}
+        {shown && <RowDetail names={names} row={shown} canPin={names.length === 1} />}
       </section>
     </div>
   );

@@ -9,6 +9,9 @@ import { type Matching, useMatching } from "./use-matching";
 /** A page starts on a multiple of this, and at least this far above the first row in view. */
 const PAGE_STEP = 25;
 
+/** Outlives the view, which starts afresh each time that a file is saved again. */
+let lastPlace = { filter: "", position: 0 };
+
 interface TensorListProps {
   names: string[];
   summaries: FileSummary[];
@@ -20,11 +23,11 @@ export function TensorList({ names, summaries, selected, onSelect }: TensorListP
   const isPair = names.length === 2;
   const matching = useMatching(isPair);
   const list = useRef<HTMLDivElement>(null);
-  const [filter, setFilter] = useState("");
+  const [filter, setFilter] = useState(lastPlace.filter);
   const [hideEqual, setHideEqual] = useState(false);
   const [start, setStart] = useState(0);
   /** `isMoving` until the row there has arrived and been selected. */
-  const [cursor, setCursor] = useState({ position: 0, isMoving: true });
+  const [cursor, setCursor] = useState({ position: lastPlace.position, isMoving: true });
 
   // The engine ignores `pending`. It is there so that the rows are asked for as results come in.
   const pending = matching.counts?.pending;
@@ -36,14 +39,21 @@ export function TensorList({ names, summaries, selected, onSelect }: TensorListP
   const selectedAt = rows.findIndex(({ name }) => name === selected?.name);
 
   useEffect(() => {
-    const row = rows[cursor.position - first];
-    if (!cursor.isMoving || !isCurrent || !row) return;
-    setCursor({ ...cursor, isMoving: false });
+    if (!cursor.isMoving || !isCurrent || total === 0) return;
+    const position = Math.min(cursor.position, total - 1);
+    scrollTo(position);
+    const row = rows[position - first];
+    if (!row) return;
+    lastPlace = { filter, position };
+    setCursor({ position, isMoving: false });
     onSelect(row);
   });
 
   function moveTo(position: number) {
     setCursor({ position, isMoving: true });
+  }
+
+  function scrollTo(position: number) {
     if (!list.current) return;
     const top = position * ROW_HEIGHT;
     const { scrollTop, clientHeight } = list.current;

@@ -91,6 +91,7 @@ describe("reading", () => {
     ["objects.npy", "objects", "pickled Python objects"],
     ["trap.pt", "weight", "refuses with weights_only=True"],
     ["script.pt", "weight", "TorchScript"],
+    ["paths.pth", "weight", "torch.save did not write it. If it is text"],
     ["missing.npy", "missing", "there is no such file"],
   ])("explains why %s gives no %s", async (file, name, reason) => {
     await expect(read(file, name)).rejects.toThrow(reason);

@@ -1,4 +1,4 @@
-"""Writes tensor files into the current folder, and what their writers read back as expected.json."""
+"""Writes tensor files into the current folder, and the values in them as expected.json."""
 
 import json
 import warnings
@@ -147,6 +147,7 @@ def write_pytorch_files():
     )
     torch.save(base.t(), "legacy.pth", _use_new_zipfile_serialization=False)
     expect("legacy.pth", {"legacy": base.t()})
+    Path("paths.pth").write_text("../src\n")
     torch.save({"weight": base, "trap": Trap()}, "trap.pt")
     torch.jit.trace(torch.nn.Linear(2, 2), torch.ones(2)).save("script.pt")
 
