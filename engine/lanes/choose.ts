@@ -1,5 +1,6 @@
 import type { TraceFolder } from "../trace/trace-folder";
 import type { EngineLanes } from "./engine-lanes";
+import { cpuEnvironment } from "./hardware";
 import type { Lane } from "./lane";
 import { TORCH_PREFIX, TorchLane } from "./torch-lane";
 
@@ -61,6 +62,7 @@ export async function chooseLanes(
   engine: EngineLanes,
   wanted: readonly string[] | null,
 ): Promise<Lane[]> {
+  folder.note({ t: "environment", entries: cpuEnvironment(engine.cpu.info) });
   const lanes: Lane[] = [];
   for (const id of new Set(wanted ?? (await defaultLaneIds(folder, engine)))) {
     const lane = await laneOrNotice(folder, engine, id);

@@ -1,5 +1,6 @@
 import type { EngineLane } from "../lanes/engine-lane";
 import type { EngineLanes } from "../lanes/engine-lanes";
+import { webGpuEntries, webGpuEnvironment } from "../lanes/hardware";
 import { type Call, Misuse, NotSupported } from "../ops/call";
 import type { EvaluateOptions, Result } from "../ops/evaluate";
 import type { Overload } from "../ops/table";
@@ -47,6 +48,9 @@ export class DeviceLanes {
       this.noticeOnce("no gpu", "Tensors on gpu were computed on the CPU.", null);
       this.noticeOnce("why no gpu", status.notice.message, status.notice.remedy);
       return { lane: cpu, results: await cpu.run(call, generator) };
+    }
+    if (status.lane !== cpu && !(webGpuEntries.name in this.folder.trace.environment)) {
+      this.folder.record({ t: "environment", entries: await webGpuEnvironment(status.lane.info) });
     }
     try {
       return { lane: status.lane, results: await status.lane.run(call, generator) };

@@ -14,6 +14,13 @@ export interface Storage {
   freedAfter: Op | null;
 }
 
+/** Bytes that a device gained for an op or, if negative, got back after it. */
+export interface MemoryChange {
+  device: string;
+  bytes: number;
+  op: number;
+}
+
 type Placement = Pick<Value, "dtype" | "shape" | "strides" | "offset">;
 
 function placeKey(storage: number, { dtype, shape, strides, offset }: Placement): string {
@@ -22,6 +29,8 @@ function placeKey(storage: number, { dtype, shape, strides, offset }: Placement)
 
 export class Storages {
   readonly byId = new Map<number, Storage>();
+  /** In the order in which they happened. */
+  readonly changes: MemoryChange[] = [];
   private readonly devices = new Map<string, DeviceMemory>();
   private readonly names = new Map<string, string>();
 
@@ -58,10 +67,11 @@ export class Storages {
     if (!storage || storage.isFreed) return;
     storage.isFreed = true;
     storage.freedAfter = op;
-    this.grow(storage.device, -storage.bytes, null);
+    this.grow(storage.device, -storage.bytes, op?.index ?? 0);
   }
 
-  private grow(device: string, bytes: number, op: number | null): void {
+  private grow(device: string, bytes: number, op: number): void {
+    this.changes.push({ device, bytes, op });
     const figures = this.devices.get(device) ?? {
       device,
       peakBytes: 0,

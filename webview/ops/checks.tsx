@@ -1,10 +1,10 @@
-import type { Check, ErrorSize, Verdict } from "../../engine/protocol";
+import { type Check, type ErrorSize, type Outcome, outcomeOf } from "../../engine/protocol";
 import { Fact, Facts } from "../controls/facts";
 import { Prose } from "../controls/prose";
 import { ulpsText } from "../wording";
 
 /** Shapes, not only colours, tell the verdicts apart. */
-const MARKS: Record<Verdict | "repeats", string> = {
+const MARKS: Record<Outcome, string> = {
   identical: "=",
   rounding: "≈",
   diverged: "≠",
@@ -29,11 +29,14 @@ const WHO_IS_NEARER = {
   lane: "this lane is nearer the reference",
 };
 
-/** A wrong result can repeat, so a repeat never looks like a pass. */
-function appearanceOf({ verdict, repeat, raises }: Check): keyof typeof MARKS {
-  if (raises === "lane" || raises === "recorded") return "diverged";
-  return repeat && verdict === "identical" ? "repeats" : verdict;
-}
+/** What one mark for several checks shows: the first of these that any of them has. */
+export const OUTCOMES_BY_WEIGHT: readonly Outcome[] = [
+  "diverged",
+  "rounding",
+  "identical",
+  "repeats",
+  "unchecked",
+];
 
 export function checkText(check: Check): string {
   if (check.raises) return WHERE_IT_RAISES[check.raises];
@@ -44,11 +47,10 @@ export function checkText(check: Check): string {
   return `${outcome} (only tests repeatability)`;
 }
 
-export function CheckMark({ check }: { check: Check }) {
-  const appearance = appearanceOf(check);
+export function OutcomeMark({ outcome }: { outcome: Outcome }) {
   return (
-    <span class={`mark ${appearance}`} aria-hidden="true">
-      {MARKS[appearance]}
+    <span class={`outcome-mark outcome-${outcome}`} aria-hidden="true">
+      {MARKS[outcome]}
     </span>
   );
 }
@@ -58,7 +60,7 @@ export function Checks({ checks }: { checks: Record<string, Check> }) {
     <Facts>
       {Object.entries(checks).map(([lane, check]) => (
         <Fact label={lane}>
-          <CheckMark check={check} /> {checkText(check)}
+          <OutcomeMark outcome={outcomeOf(check)} /> {checkText(check)}
           <p class="muted small">{errorText(check)}</p>
           {check.note && (
             <p class="muted small">

@@ -1,30 +1,18 @@
-import { useEffect, useState } from "preact/hooks";
-import type { OpDetail, TensorRow } from "../../engine/protocol";
+import "./ops.css";
+import { useState } from "preact/hooks";
+import { type OpDetail, outcomeOf, type TensorRow } from "../../engine/protocol";
 import { LineLink, Link } from "../controls/buttons";
 import { Fact, Facts } from "../controls/facts";
+import { Icon } from "../controls/icon";
 import { Pending } from "../controls/pending";
-import { Section } from "../controls/section";
-import { DiffView } from "../diff/diff-view";
-import { useRun } from "../run-context";
-import { TensorView } from "../tensor/tensor-view";
+import { useNavigation } from "../navigation";
 import { useRequest } from "../use-request";
-import { shortOpName, tensorText } from "../wording";
-import { Checks } from "./checks";
+import { counted, shortOpName, tensorText } from "../wording";
+import { Checks, checkText, OutcomeMark } from "./checks";
 import { OpOrigin } from "./op-origin";
 
-interface InspectorProps {
-  onSelectOp(index: number): void;
-}
-
-/** The selected op, one of its tensors, and its diff. */
-export function OpInspector({ index, onSelectOp }: InspectorProps & { index: number }) {
-  const answer = useRequest("op", { index });
-  if (!answer?.result) return <Pending answer={answer} />;
-  return <OpSections key={answer.result.index} op={answer.result} onSelectOp={onSelectOp} />;
-}
-
-/** Each is heeded once, so that coming back to its op later does not scroll the panel. */
-const answeredFocuses = new Set<string>();
+/** More choices than this would push the tensor out of sight, so the details have the rest. */
+const MOST_CHOICES = 5;
 
 interface Slot {
   label: string;
@@ -32,7 +20,7 @@ interface Slot {
   tensor: TensorRow | null;
 }
 
-/** The op's arguments and outputs, with a line for each tensor in a list. */
+/** The op's arguments and results, with a slot for each tensor in a list. */
 function slotsOf(op: OpDetail): { inputs: Slot[]; outputs: Slot[] } {
   const tensorSlots = (name: string, tensors: TensorRow[]) =>
     tensors.map((tensor, position) => ({
@@ -51,88 +39,149 @@ function slotsOf(op: OpDetail): { inputs: Slot[]; outputs: Slot[] } {
   };
 }
 
-function OpSections({ op, onSelectOp }: InspectorProps & { op: OpDetail }) {
+/** The head of the Tensor tab: the selected op, and a choice among its tensors. */
+export function OpInspector({ index }: { index: number }) {
+  const answer = useRequest("op", { index });
+  const [isOpen, setIsOpen] = useState(false);
+  const op = answer?.result;
+  if (!op) return <Pending answer={answer} />;
   const { inputs, outputs } = slotsOf(op);
-  const [chosen, setChosen] = useState<string | null>(null);
-  const tensors = [...outputs, ...inputs].filter((slot) => slot.tensor);
-  const shown = tensors.find((slot) => slot.label === chosen) ?? tensors.at(0);
-  const { id, focus } = useRun();
-  const [revealed, setRevealed] = useState<number>();
-  useEffect(() => {
-    if (focus?.op !== op.index || answeredFocuses.has(`${id} ${focus.serial}`)) return;
-    answeredFocuses.add(`${id} ${focus.serial}`);
-    setChosen(outputs.find(({ tensor }) => tensor?.value === focus.value)?.label ?? null);
-    setRevealed(focus.serial);
-  });
-  const name = shortOpName(op.name);
+  return (
+    <section class="op-inspector" aria-label="Op">
+      <div class="op-heading">
+        <h2 class="clipped" title={op.name}>
+          {shortOpName(op.name)}
+        </h2>
+        <LineLink at={op} />
+        <span class="op-marks">
+          {Object.entries(op.checks).map(([lane, check]) => {
+            const label = `${lane}: ${checkText(check)}`;
+            return (
+              <span role="img" aria-label={label} title={label}>
+                <OutcomeMark outcome={outcomeOf(check)} />
+              </span>
+            );
+          })}
+        </span>
+        <button class="op-action" aria-expanded={isOpen} onClick={() => setIsOpen(!isOpen)}>
+          Details
+          <Icon name={isOpen ? "chevron-up" : "chevron-down"} />
+        </button>
+      </div>
+      {op.source && (
+        <p class="code muted clipped" title={op.source}>
+          {op.source}
+        </p>
+      )}
+      <Remarks op={op} />
+      <Choices op={op} inputs={inputs} outputs={outputs} onMore={() => setIsOpen(true)} />
+      {isOpen && <Details op={op} slots={[...inputs, ...outputs]} />}
+    </section>
+  );
+}
+
+/** What must not hide behind a fold. */
+function Remarks({ op }: { op: OpDetail }) {
+  const navigation = useNavigation();
   const call = op.twinOf ?? op.within;
+  const diverging = Object.entries(op.checks).filter(
+    ([, check]) => outcomeOf(check) === "diverged",
+  );
   return (
     <>
-      <Section title="Op" detail={name}>
-        <div class="stack">
-          <p class="op-heading">
-            <span class="code">{op.name}</span> <LineLink at={op} />
-          </p>
-          {op.eager && <p>{op.eager.sentence}</p>}
-          {call !== undefined && (
-            <p>
-              {op.twinOf === undefined ? "Part of " : "Part of the eager twin of "}
-              <Link onClick={() => onSelectOp(call)}>a compiled call</Link>.
-            </p>
-          )}
-          {op.error && <p class="error-message verbatim op-error">{op.error}</p>}
-          <Facts>
-            <OpOrigin op={op} onSelectOp={onSelectOp} />
-            {[...inputs, ...outputs].map((slot) => (
-              <Fact label={slot.label}>
-                <SlotValue
-                  slot={slot}
-                  shown={slot === shown}
-                  onChoose={() => setChosen(slot.label)}
-                />
-              </Fact>
-            ))}
-          </Facts>
-          <Checks checks={op.checks} />
-        </div>
-      </Section>
-      {op.draw && (
-        <Section title="Generator">
-          <div class="stack">
-            <Facts>
-              <Fact label="generator">{op.draw.generator}</Fact>
-              <Fact label="before">{op.draw.before}</Fact>
-              <Fact label="after">{op.draw.after}</Fact>
-            </Facts>
-          </div>
-        </Section>
+      {op.error && <p class="verbatim op-error">{op.error}</p>}
+      {op.eager && <p>{op.eager.sentence}</p>}
+      {call !== undefined && (
+        <p>
+          {op.twinOf === undefined ? "Part of " : "Part of the eager twin of "}
+          <Link onClick={() => navigation?.selectOp(call)}>a compiled call</Link>.
+        </p>
       )}
-      {shown?.tensor && (
-        <Section title="Tensor" detail={`${shown.label} of ${name}`} revealed={revealed}>
-          <TensorView
-            key={shown.tensor.value}
-            value={shown.tensor.value}
-            op={op.index}
-            onSelectOp={onSelectOp}
-          />
-        </Section>
-      )}
-      {/* No lane runs a compiled call, so it has no second side. */}
-      {op.outputs.length > 0 && !op.twin && (
-        <Section title="CPU/GPU diff" detail={name}>
-          <DiffView op={op} />
-        </Section>
+      {diverging.length > 0 && (
+        <p>
+          Diverged on {diverging.map(([lane]) => lane).join(", ")}.{" "}
+          <Link onClick={() => navigation?.show("diff")}>Show the diff</Link>
+        </p>
       )}
     </>
   );
 }
 
-function SlotValue({ slot, shown, onChoose }: { slot: Slot; shown: boolean; onChoose(): void }) {
-  if (!slot.tensor) return <span class="code">{slot.text}</span>;
+interface ChoicesProps extends ReturnType<typeof slotsOf> {
+  op: OpDetail;
+  onMore(): void;
+}
+
+function Choices({ op, inputs, outputs, onMore }: ChoicesProps) {
+  const given = inputs.filter(({ tensor }) => tensor);
+  const results = outputs.slice(0, Math.max(MOST_CHOICES - given.length, 2));
+  const shown = given.slice(0, MOST_CHOICES - results.length);
+  const hidden = given.length + outputs.length - shown.length - results.length;
+  const choiceOf = (slot: Slot) => <Choice op={op} slot={slot} text={slot.label} />;
+  if (shown.length + results.length === 0) return null;
   return (
-    <button class="tensor-choice code" aria-pressed={shown} onClick={onChoose}>
-      {slot.text}
-      {slot.tensor.nonFinite && <span class="non-finite"> inf/NaN</span>}
+    <div class="op-choices" role="group" aria-label="Tensors of this op">
+      {shown.map(choiceOf)}
+      {shown.length > 0 && results.length > 0 && <Icon name="arrow-right" />}
+      {results.map(choiceOf)}
+      {hidden > 0 && <Link onClick={onMore}>{counted(hidden, "more tensor")}</Link>}
+    </div>
+  );
+}
+
+function Choice({ op, slot, text }: { op: OpDetail; slot: Slot; text: string }) {
+  const navigation = useNavigation();
+  const { tensor } = slot;
+  if (!tensor) return <span class="code">{text}</span>;
+  const shown = navigation?.tensor?.tensor;
+  const place = op.line === null ? "" : `, line ${op.line}`;
+  const choose = () =>
+    navigation?.selectTensor({
+      tensor: { kind: "value", value: tensor.value },
+      label: tensor.name ?? `${slot.label} of ${shortOpName(op.name)}${place}`,
+    });
+  return (
+    <button
+      class="tensor-choice code"
+      title={slot.text}
+      aria-pressed={shown?.kind === "value" && shown.value === tensor.value}
+      onClick={choose}
+    >
+      {text}
+      {tensor.nonFinite && <span class="op-alarm">inf/NaN</span>}
     </button>
+  );
+}
+
+function Details({ op, slots }: { op: OpDetail; slots: Slot[] }) {
+  const navigation = useNavigation();
+  return (
+    <div class="op-details">
+      <Facts>
+        <Fact label="op">
+          <span class="code">{op.name}</span>
+        </Fact>
+        <OpOrigin op={op} onSelectOp={(index) => navigation?.selectOp(index)} />
+        {slots.map((slot) => (
+          <Fact label={slot.label}>
+            <Choice op={op} slot={slot} text={slot.text} />
+          </Fact>
+        ))}
+      </Facts>
+      {op.draw && (
+        <section aria-label="Generator">
+          <Facts>
+            <Fact label="generator">{op.draw.generator}</Fact>
+            <Fact label="before">{op.draw.before}</Fact>
+            <Fact label="after">{op.draw.after}</Fact>
+          </Facts>
+        </section>
+      )}
+      {Object.keys(op.checks).length > 0 && (
+        <section aria-label="Checks">
+          <Checks checks={op.checks} />
+        </section>
+      )}
+    </div>
   );
 }

@@ -1,12 +1,33 @@
-import type { OpRow } from "../../engine/protocol";
+import type { Badge, OutlineRow, RowSummary } from "../../engine/protocol";
+import { ToneIcon } from "../controls/callout";
+import { Icon } from "../controls/icon";
 import { useRun } from "../run-context";
-import { shortOpName, tensorText } from "../wording";
-import { CheckMark, checkText } from "./checks";
+import { counted, numberText } from "../wording";
+import { checkText, OutcomeMark, OUTCOMES_BY_WEIGHT } from "./checks";
 
-export const ROW_HEIGHT = 38;
+export const ROW_HEIGHT = 22;
+const INDENT_PX = 8;
+
+export const BADGES: Record<Badge, { text: string; icon?: string }> = {
+  raised: { text: "raised" },
+  nan: { text: "NaN" },
+  infinity: { text: "inf" },
+  eager: { text: "≠ eager" },
+  cast: { text: "cast", icon: "symbol-type-parameter" },
+  transfer: { text: "transfer", icon: "arrow-swap" },
+  draw: { text: "random draw", icon: "sparkle" },
+};
+
+const GROUP_ICONS: Partial<Record<OutlineRow["kind"], string>> = {
+  loop: "sync",
+  library: "package",
+  backward: "reply",
+  compiled: "zap",
+  twin: "copy",
+};
 
 function headingOf(lane: string): string {
-  return lane === "reference" ? "ref" : lane;
+  return lane === "reference" ? "ref" : lane.replace("torch:", "pt:");
 }
 
 /** A lane's column is as wide as its heading. */
@@ -17,90 +38,124 @@ function columnStyle(lane: string) {
 export function LaneHeadings() {
   const { lanes } = useRun().summary;
   return (
-    <div class="lane-headings muted" aria-hidden="true">
+    <span class="lane-headings" aria-hidden="true">
       {lanes.map(({ id }) => (
         <span class="lane-column" style={columnStyle(id)} title={id}>
           {headingOf(id)}
         </span>
       ))}
-    </div>
+    </span>
   );
 }
 
-interface OpListRowProps {
-  /** Undefined while its page loads. */
-  op: OpRow | undefined;
-  position: number;
+interface TreeRowProps {
+  row: OutlineRow;
+  /** Where the keyboard is. */
+  active: boolean;
   selected: boolean;
+  /** Whether there is room for a verdict per lane, in place of the gravest. */
+  perLane: boolean;
   onClick(): void;
+  onDoubleClick(): void;
 }
 
-export function OpListRow({ op, position, selected, onClick }: OpListRowProps) {
-  const { opCount } = useRun().summary;
+export function TreeRow({ row, active, selected, perLane, onClick, onDoubleClick }: TreeRowProps) {
+  const script = useRun().summary.file;
+  const { kind, label, detail, file, line, summary } = row;
+  const icon = GROUP_ICONS[kind];
+  const place = file === script || file === null ? line : `${file}:${line}`;
+  const size = kind !== "op" && summary && counted(summary.opCount, "op");
   return (
     <div
-      id={`op-${position}`}
-      class="op-row"
-      role="option"
+      id={`outline-${row.id}`}
+      class={`outline-row outline-${kind}${active ? " outline-active" : ""}`}
+      role="treeitem"
+      aria-level={row.depth + 1}
+      aria-posinset={row.sibling}
+      aria-setsize={row.siblingCount}
+      aria-expanded={row.open ?? undefined}
       aria-selected={selected}
-      aria-posinset={position + 1}
-      aria-setsize={opCount}
-      style={{ height: `${ROW_HEIGHT}px` }}
+      style={{ height: `${ROW_HEIGHT}px`, paddingLeft: `${4 + row.depth * INDENT_PX}px` }}
       onClick={onClick}
+      onDblClick={onDoubleClick}
     >
-      {op ? <OpSummary op={op} /> : <span class="muted">…</span>}
+      <span class="outline-twistie">
+        {row.open !== null && <Icon name={row.open ? "chevron-down" : "chevron-right"} />}
+      </span>
+      {(kind === "line" || kind === "loop") && line !== null && (
+        <span class="outline-place code">{place}</span>
+      )}
+      {icon && <Icon name={icon} />}
+      <span class="outline-text clipped" title={[label, detail, size].filter(Boolean).join("\n")}>
+        <span class="outline-label">{kind === "line" && line === null ? "no line" : label}</span>{" "}
+        <span class="outline-detail">{detail || size}</span>
+      </span>
+      {summary && <Badges summary={summary} isGroup={kind !== "op"} />}
+      {summary && <Verdicts summary={summary} perLane={perLane} />}
     </div>
   );
 }
 
-/** They lead the second line, since a narrow panel clips the first after the op's name. */
-function tagsOf({ twinOf, twin, backward, autocast }: OpRow): string[] {
-  return [
-    twinOf !== undefined && "twin",
-    twin?.outcome === "different" && "differs from eager",
-    backward && "backward",
-    autocast && "autocast",
-  ].filter((tag) => typeof tag === "string");
-}
-
-function OpSummary({ op }: { op: OpRow }) {
-  const { lanes, file, phase } = useRun().summary;
-  const outputs = op.outputs.map(tensorText).join(", ");
-  const nonFinite = op.outputs.some((output) => output.nonFinite);
-  const unfinished = phase === "recording" ? "running" : "did not finish";
+function Badges({ summary, isGroup }: { summary: RowSummary; isGroup: boolean }) {
+  const { finding } = summary;
   return (
     <>
-      <div class="op-line">
-        <span class="op-title clipped" title={`${op.name} ${outputs}`}>
-          <span class="op-name">{shortOpName(op.name)}</span>{" "}
-          {nonFinite && <span class="non-finite small">inf/NaN </span>}
-          <span class="muted small">{op.finished ? outputs : unfinished}</span>
+      {Object.entries(BADGES).map(([badge, { text, icon }]) => {
+        const count = summary.badges[badge as Badge];
+        if (!count) return null;
+        const label = isGroup ? `${text} in ${counted(count, "op")}` : text;
+        return (
+          <span class={icon ? "op-sign" : "op-alarm"} role="img" aria-label={label} title={label}>
+            {icon ? <Icon name={icon} /> : text}
+          </span>
+        );
+      })}
+      {finding && (
+        <span
+          class="op-sign"
+          role="img"
+          aria-label={`${finding.severity}: ${finding.rule}`}
+          title={`${finding.severity}: ${finding.rule}`}
+        >
+          <ToneIcon tone={finding.severity} />
         </span>
-        {lanes.map(({ id }) => {
-          const check = op.checks[id];
-          const label = `${id}: ${check ? checkText(check) : "not checked yet"}`;
-          return (
-            <span
-              class="lane-column"
-              style={columnStyle(id)}
-              role="img"
-              aria-label={label}
-              title={label}
-            >
-              {check && <CheckMark check={check} />}
-            </span>
-          );
-        })}
-      </div>
-      <div class="code clipped muted" title={op.source ?? undefined}>
-        {op.line !== null && (
-          <span class="op-place">{op.file === file ? op.line : `${op.file}:${op.line}`}</span>
-        )}{" "}
-        {tagsOf(op).map((tag) => (
-          <span class="op-tag">{tag}</span>
-        ))}
-        {op.source}
-      </div>
+      )}
     </>
+  );
+}
+
+function laneText({ outcomes, checks }: RowSummary, lane: string): string {
+  if (checks?.[lane]) return `${lane}: ${checkText(checks[lane])}`;
+  const counts = OUTCOMES_BY_WEIGHT.flatMap((outcome) => {
+    const count = outcomes[lane][outcome];
+    return count ? `${numberText(count)} ${outcome}` : [];
+  });
+  return `${lane}: ${counts.join(", ") || "not checked yet"}`;
+}
+
+function Verdicts({ summary, perLane }: { summary: RowSummary; perLane: boolean }) {
+  const lanes = Object.keys(summary.outcomes);
+  if (lanes.length === 0) return null;
+  const columns = perLane ? lanes.map((lane) => [lane]) : [lanes];
+  return (
+    <span class="lane-columns">
+      {columns.map((column) => {
+        const label = column.map((lane) => laneText(summary, lane)).join("\n");
+        const outcome = OUTCOMES_BY_WEIGHT.find((each) =>
+          column.some((lane) => summary.outcomes[lane][each]),
+        );
+        return (
+          <span
+            class="lane-column"
+            style={perLane ? columnStyle(column[0]) : undefined}
+            role="img"
+            aria-label={label}
+            title={label}
+          >
+            {outcome && <OutcomeMark outcome={outcome} />}
+          </span>
+        );
+      })}
+    </span>
   );
 }
