@@ -1,0 +1,8 @@
+"""One turn of founding/bmm-loop, with random inputs so that the picture is not of one colour."""
+
+import torch
+
+torch.manual_seed(0)
+queries = torch.randn(12, 1500, 64)
+keys = torch.randn(12, 1500, 64)
+scores = queries.bmm(keys.transpose(1, 2))
