@@ -62,7 +62,7 @@ interface LoopPlan {
 function loop({ count, stretchOf, bodyOf, header }: LoopPlan): Group {
   function over(kind: GroupKind, iterations: Stretch): Group {
     const build = () => (kind === "iteration" ? bodyOf(iterations.start) : divide(iterations));
-    return { ...group(kind, stretchOf(iterations), build), iterations, header };
+    return Object.assign(group(kind, stretchOf(iterations), build), { iterations, header });
   }
   function divide({ start, end }: Stretch): Group[] {
     let size = 1;
@@ -147,12 +147,12 @@ export function outlineOf(index: OpIndex): OutlineNode[] {
   }
 
   function foldCycle(cycle: Visit[], loops: readonly number[], level: Level): OutlineNode[] {
+    if (cycle.length === 1) return enter(cycle[0], level);
     const ownLoops = loops.filter((header) => !level.usedLoops.includes(header));
     const header = ownLoops.at(-1) ?? level.spareLoops.at(-1);
     const inside = { ...level, spareLoops: [], usedLoops: [...level.usedLoops, ...loops] };
     const followsSource = ownLoops.length > 0 && !level.isAside;
-    const visits =
-      header && followsSource && cycle.length > 1 ? separated(cycle, header, inside) : cycle;
+    const visits = header && followsSource ? separated(cycle, header, inside) : cycle;
     const starts = iterationStarts(visits, followsSource ? loops : null);
     if (starts.length < (header ? 2 : FEWEST_ITERATIONS)) {
       return visits.flatMap((visit) => enter(visit, level));
@@ -184,17 +184,19 @@ export function outlineOf(index: OpIndex): OutlineNode[] {
     });
     const header = level.spareLoops.at(-1);
     const nodesOf = (some: typeof parts) =>
-      some.map(({ key, ...part }) =>
-        typeof key === "string"
-          ? group(key, part, () => statements(part, { ...TOP, isAside: true }))
+      some.map((part) =>
+        typeof part.key === "string"
+          ? group(part.key, part, () => statements(part, { ...TOP, isAside: true }))
           : group("line", part, () => lineBody(part, parts.length === 1 ? header : undefined)),
       );
+    if (parts.length < FEWEST_ITERATIONS) return nodesOf(parts);
     const keys = numbered(parts.map(({ key }) => key));
     return withLoops(parts, periodsOf(keys, FEWEST_ITERATIONS), header, nodesOf);
   }
 
   function lineBody(line: Stretch, header: number | undefined): OutlineNode[] {
     const single = singles(line);
+    if (single.length === 1) return single;
     const periods = periodsOf(signatures(line), header ? 2 : FEWEST_REPEATS_ON_A_LINE);
     // A pattern in a small part of the line is a library's own, or a coincidence.
     const dominant = periods.filter(({ start, end }) => end - start > 0.6 * single.length);
