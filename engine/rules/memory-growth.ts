@@ -7,7 +7,9 @@ import { spentGraphs } from "./memory/spent-graphs";
 
 export const memoryGrowth: Rule = async (analysis) => {
   const firstBackward = new Map<number, number>();
-  for (const { backward, index } of analysis.ops.toReversed()) {
+  for (const { backward, index, tracked } of analysis.ops.toReversed()) {
+    // A pass with `create_graph=True` adds to the graph, for a later pass to use.
+    if (tracked) continue;
     if (backward && backward.forward !== null) firstBackward.set(backward.forward, index);
   }
   const loops = loopsIn(analysis);

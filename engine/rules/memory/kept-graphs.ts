@@ -144,7 +144,11 @@ export function keptGraphs(
     return isRetained(held) || isTemporary(trace, held);
   });
   const bySite = new Map<number, { holder: Holder; piles: Pile[] }>();
-  const withGraph = idle.filter((pile) => hasGraph(pile[middleOf(pile)]));
+  const withGraph = idle.filter((pile) => {
+    const held = pile[middleOf(pile)];
+    // With `create_graph=True`, a second backward pass has a use for it.
+    return hasGraph(held) && !isRetained(held);
+  });
   const holders = inGraph.length + withGraph.length > 0 ? new Holders(analysis) : null;
   for (const pile of new Set([...inGraph, ...idle])) {
     const holder = holders?.of(pile[middleOf(pile)], pile[middleOf(pile) + 1].turnEnd);

@@ -10,8 +10,10 @@ import { narrows } from "./formula";
 import { type Loss, lossesAmong } from "./loss";
 import { baseName, fullText, largestMagnitude, numbersOf, readAs } from "./numbers";
 
-/** These make much of a small complement. */
-const MAGNIFIES = /^(r?sqrt|log|div|reciprocal)$/;
+/** These make much of a small complement, as does dividing by it. */
+const MAGNIFIES = /^(r?sqrt|log|reciprocal)$/;
+/** Nearer to 1 than this, a value is a 1 that float32 has rounded, such as a cosine with itself. */
+const ALMOST_ONE = 1 - 1e-6;
 const HARMFUL_GAP = 0.1;
 
 function isComplement(op: Op): boolean {
@@ -23,8 +25,12 @@ function matters({ gap, worst }: Effect): boolean {
 }
 
 async function examine(analysis: Analysis, op: Op): Promise<Loss | null> {
+  const dividesBy = (next: Op, complement: Op) =>
+    baseName(next) === "div" && next.inputs.at(1)?.version?.op === complement;
   const isMagnified = (complement: Op) =>
-    opsAfter(analysis, complement, 1).some((next) => MAGNIFIES.test(baseName(next)));
+    opsAfter(analysis, complement, 1).some(
+      (next) => MAGNIFIES.test(baseName(next)) || dividesBy(next, complement),
+    );
   if (!opsAfter(analysis, op, 3).filter(isComplement).some(isMagnified)) return null;
   const [result] = op.results;
   const recorded = numbersOf(analysis.read(result));
@@ -32,7 +38,9 @@ async function examine(analysis: Analysis, op: Op): Promise<Loss | null> {
     ? readAs(analysis, op.inputs[op.inputs.length - 1], result.shape)
     : numbersOf(await analysis.reference(op, result));
   if (!recorded || !unrounded) return null;
-  const exact = recorded.map((each, i) => (each === 1 ? Math.min(unrounded[i], 1) : each));
+  const exact = recorded.map((each, i) =>
+    each === 1 && unrounded[i] < ALMOST_ONE ? unrounded[i] : each,
+  );
   const count = exact.reduce((sum, each, i) => sum + Number(each < recorded[i]), 0);
   const arrival = count > 0 && (await harmAgainst(analysis, new Map([[result, exact]]), matters));
   if (!arrival) return null;

@@ -41,3 +41,9 @@ model[1].register_forward_hook(lambda module, inputs, output: taps.append(output
 with torch.no_grad():
     for _ in turns:
         model(x)
+
+adapted = torch.ones(256, 256, requires_grad=True)
+for _ in turns:
+    (slope,) = torch.autograd.grad((adapted * adapted).tanh().mean(), adapted, create_graph=True)
+    adapted = adapted - slope
+adapted.mean().backward()

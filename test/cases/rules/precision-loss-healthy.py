@@ -62,7 +62,7 @@ print(F.softmax(100 * x, dim=1).argmax(1))
 print(torch.tensor([11.0, 2.0, 1.0]).half().sigmoid().argsort(descending=True, stable=True))
 retention = torch.tensor([0.9999, 0.99, 0.9])
 print(retention.half() * 2, (1 - retention).sqrt().half())
-print((1 - torch.tensor([1.0, 0.9, 0.5]).half()).sqrt())
+print((1 - torch.tensor([0.9999999, 0.9, 0.5]).half()).sqrt(), (1 - retention.half()) / 2)
 
 # A cosine distance between near copies is an error measure.
 for dtype in torch.float16, torch.bfloat16:
