@@ -51,10 +51,10 @@ def can_be_mapped(path: str) -> bool:
 
 def load(path: str) -> tuple[object, torch.UntypedStorage]:
     """Also gives the file's mapping in memory, which is empty if there is none."""
-    mappings: list[torch.UntypedStorage] = []
+    mappings: list[Any] = []
     from_file = torch.UntypedStorage.from_file
 
-    def map_file(*arguments: Any, **options: Any) -> torch.UntypedStorage:
+    def map_file(*arguments: Any, **options: Any) -> object:
         mappings.append(from_file(*arguments, **options))
         return mappings[-1]
 

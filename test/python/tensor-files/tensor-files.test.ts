@@ -144,6 +144,11 @@ describe("reading", () => {
     expect(total).toBeLessThan(1000);
   });
 
+  test("reads a checkpoint's tensors where they lie, with no copy", async () => {
+    const { entries } = await open("checkpoint.pt");
+    expect(entries.get("views.1")?.array?.store).toMatchObject({ path: at("checkpoint.pt") });
+  });
+
   test("leaves no file behind for a deflated entry", async () => {
     const temporary = fs.mkdtempSync(at("temporary-"));
     const asked = vi.spyOn(os, "tmpdir").mockReturnValue(temporary);
