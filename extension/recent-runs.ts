@@ -29,8 +29,9 @@ export class RecentRuns implements vscode.Disposable {
     return storage
       .list()
       .filter(({ workspace }) => workspace === workspaceName())
-      .map(({ key, file, time, tone, verdict }) => {
-        return { key, file, time, tone, verdict, isShown: key === shown };
+      .map(({ key, file, origin, time, tone, verdict }) => {
+        const name = origin.kind === "bundle" ? origin.name : file;
+        return { key, file: name, time, tone, verdict, isShown: key === shown };
       });
   }
 

@@ -60,11 +60,12 @@ export interface PanelRun {
 /** A finished run that can be opened again. */
 export interface RecentRun {
   key: string;
+  /** The name of its script, or of its bundle. */
   file: string;
   /** In milliseconds since 1970. */
   time: number;
   tone: Severity | "good" | "stopped";
-  /** Its verdict in a few words, such as "overflow, line 6". */
+  /** Its verdict in a few words, such as "overflow and 2 more". */
   verdict: string;
   isShown: boolean;
 }

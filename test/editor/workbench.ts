@@ -1,5 +1,8 @@
 import type { Page } from "playwright-core";
 
+const LISTING_WAIT_MS = 3000;
+const MOST_LISTINGS = 10;
+
 /** What a person does in VS Code's window. */
 export class Workbench {
   constructor(readonly page: Page) {}
@@ -11,9 +14,17 @@ export class Workbench {
   }
 
   async openFile(name: string) {
-    await this.focusWindow();
-    await this.page.keyboard.press("F1");
-    await this.pick(name, name);
+    // Quick Open may answer from its last listing, which lacks a file that was just written.
+    for (let attempt = 1; ; attempt++) {
+      await this.focusWindow();
+      await this.page.keyboard.press("F1");
+      try {
+        await this.pick(name, name, LISTING_WAIT_MS);
+        break;
+      } catch (error) {
+        if (attempt === MOST_LISTINGS) throw error;
+      }
+    }
     await this.page.locator(".tab.active", { hasText: name }).waitFor();
   }
 
@@ -129,9 +140,9 @@ export class Workbench {
     return this.page.locator(".part.statusbar").click();
   }
 
-  private async pick(typed: string, label: string) {
+  private async pick(typed: string, label: string, timeout?: number) {
     await this.quickInput.fill(typed);
     const named = this.page.locator(".label-name").getByText(label, { exact: true });
-    await this.quickRows.filter({ has: named }).first().click();
+    await this.quickRows.filter({ has: named }).first().click({ timeout });
   }
 }
