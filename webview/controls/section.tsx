@@ -1,6 +1,6 @@
 import "./section.css";
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { Icon } from "./icon";
 
 /** By title, so that a section stays open or closed from one op or run to the next. */
@@ -10,30 +10,18 @@ interface SectionProps {
   title: string;
   detail?: string;
   startsOpen?: boolean;
-  /** Each new number opens it and scrolls to it. */
-  revealed?: number;
   children: ComponentChildren;
 }
 
 /** A pane that folds, like the side bar's own. While closed, it asks the engine for nothing. */
-export function Section({ title, detail, startsOpen = true, revealed, children }: SectionProps) {
+export function Section({ title, detail, startsOpen = true, children }: SectionProps) {
   const [open, setOpen] = useState(openSections.get(title) ?? startsOpen);
   const toggle = () => {
     openSections.set(title, !open);
     setOpen(!open);
   };
-  const element = useRef<HTMLElement>(null);
-  useEffect(() => {
-    if (revealed === undefined) return;
-    setOpen(true);
-    element.current?.scrollIntoView();
-  }, [revealed]);
   return (
-    <section
-      aria-label={title}
-      ref={element}
-      class={revealed === undefined ? undefined : "revealed"}
-    >
+    <section aria-label={title}>
       <h2>
         <button class="section-head" aria-expanded={open} onClick={toggle}>
           <Icon name={open ? "chevron-down" : "chevron-right"} />

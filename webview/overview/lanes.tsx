@@ -34,6 +34,6 @@ function countsText(coverage: Coverage): string {
     .join(", ");
   const reasons = coverage.unchecked > 0 ? ` (${reasonsText(coverage)})` : "";
   const repeats =
-    coverage.repeats > 0 ? `; ${numberText(coverage.repeats)} only test repeatability` : "";
+    coverage.repeats > 0 ? `; ${numberText(coverage.repeats)} only for repeatability` : "";
   return counts + reasons + repeats;
 }

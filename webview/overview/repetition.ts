@@ -16,5 +16,6 @@ export function briefChain({ message, chain }: Pick<Finding, "message" | "chain"
 }
 
 export function tellsElement({ message, element }: Pick<Finding, "message" | "element">): boolean {
-  return element !== undefined && !element.inputs?.length && message.includes(listText(element.at));
+  if (!element) return false;
+  return [listText(element.at), ...(element.inputs ?? [])].every((part) => message.includes(part));
 }

@@ -95,19 +95,19 @@ function Tracks({ view }: { view: RandomView }) {
           const { kind, label, file, line, marks } = row;
           const place = line === null || (file ?? script) === script ? line : `${file}:${line}`;
           const touched = marks.map(({ track, action }) => `${action} on ${tracks[track].name}`);
-          const summary = [label, ...touched, ...(place === null ? [] : [`line ${place}`])];
+          const spoken = ["", ...touched, ...(place === null ? [] : ["line "])].join(", ");
           return (
             <div
               id={`random-${position}`}
               class={`random-row ${kind}`}
               role="option"
               aria-selected={position === selected}
-              aria-label={summary.join(", ")}
-              title={summary.join(", ")}
+              title={label + spoken + (place ?? "")}
               style={{ height: `${ROW_HEIGHT}px`, paddingLeft: `${columns.right + 2}px` }}
               onClick={() => follow(position)}
             >
               <span class={hasEscape(row) ? "clipped escaped" : "clipped"}>{label}</span>
+              <span class="random-spoken">{spoken}</span>
               <span class="code clipped random-place">{place}</span>
             </div>
           );

@@ -126,7 +126,7 @@ export function shellSuite(session: Session) {
     await panel.waitForRun("fork-rng.ts");
     const random = await panel.show("Random");
     const steps = random.getByRole("option");
-    await eventually(() => steps.evaluateAll((all) => all.map((step) => step.ariaLabel))).toEqual([
+    await eventually(() => steps.allTextContents()).toEqual([
       "10 times",
       "fork, save on cpu, line 4",
       "randn, draw on gpu, line 4",
@@ -215,7 +215,7 @@ export function shellSuite(session: Session) {
       const { panel } = session;
       await session.run("squares.ts", OVERFLOW);
       await verdictText().toMatch(/overflow\s+line 3[^]*Fix:/);
-      expect((await panel.verdict.innerText()).match(/90,000/g)).toHaveLength(1);
+      expect((await panel.verdict.innerText()).match(/90,?000/g)).toHaveLength(1);
       await expectValues(SQUARES);
 
       await panel.show("Overview");

@@ -29,10 +29,11 @@ test("a chain does not repeat what its finding's message has told", () => {
   ]);
 });
 
-test("an element is spelled out unless the message names it and it has no inputs to add", () => {
+test("an element is spelled out unless the message names it and its inputs", () => {
   const element = { at: [0, 1], dtype: "float16", value: "inf" };
   expect(tellsElement({ message: "inf at [0, 1]", element })).toBe(true);
   expect(tellsElement({ message: "inf at [0, 11]", element })).toBe(false);
   const withInputs = { ...element, inputs: ["300", "300"] };
   expect(tellsElement({ message: "inf at [0, 1]", element: withInputs })).toBe(false);
+  expect(tellsElement({ message: "from 300 and 300 at [0, 1]", element: withInputs })).toBe(true);
 });
