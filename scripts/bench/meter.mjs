@@ -63,7 +63,9 @@ export function installMeter() {
     let incomplete = 0;
     let last = await nextFrame();
     for (let frame = 0; frame < frames; frame++) {
+      const { scrollTop } = list;
       list.scrollTop += stepPx;
+      if (list.scrollTop === scrollTop) throw new Error("The list does not scroll any further.");
       const now = await nextFrame();
       durations.push(now - last);
       if (list.querySelector(pendingRow)) incomplete++;

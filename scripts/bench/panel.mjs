@@ -120,7 +120,7 @@ class Bench {
     const { page, panel } = this;
     console.log("A float32 tensor of 12 × 1500 × 1500");
     const ops = await panel.show("Ops");
-    const row = ops.getByRole("treeitem").filter({ hasText: "1500, 1500" }).last();
+    const row = ops.getByRole("treeitem").filter({ hasText: "bmm" }).last();
     await row.waitFor();
     print(
       "click to paint",
@@ -161,6 +161,7 @@ class Bench {
       ["frames, 2 rows each", 44],
       ["frames, 300 rows each", 6600],
     ]) {
+      await tree.evaluate((list) => list.scrollTo({ top: 0 }));
       await this.page.waitForTimeout(PAUSE_MS);
       const options = { frames: SCROLL_FRAMES, stepPx, pendingRow: ".outline-gap" };
       const scroll = (list, how) => window.meter.scroll(list, how);
