@@ -29,7 +29,7 @@ export interface OpLink {
   index: number;
   /** Short, such as "matmul". */
   name: string;
-  file: string;
+  file: string | null;
   line: number | null;
 }
 
