@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { eventually, IMPORT, type Session } from "../session";
 
 /** Above 2^53, where a float64 would lose the last digits. */
@@ -49,6 +49,8 @@ export function tensorSuite(session: Session) {
         return [mean((pixel) => pixel / width) / height, mean((pixel) => pixel % width) / width];
       }, colour);
   }
+
+  afterAll(() => session.workbench.command("View: Close All Editors"));
 
   test("a tensor has its type, layout and statistics", async () => {
     await session.run("counting.ts", COUNTING);
