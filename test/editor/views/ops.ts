@@ -44,6 +44,8 @@ export function opsSuite(session: Session) {
     await labels().toEqual([
       'const noise = torch.rand([3], { device: "gpu" });',
       "rand",
+      expect.stringContaining("const [bias, left]"),
+      "2 views",
       "const fused = torch.addmm(bias, left, left);",
       "addmm",
       "let x = torch.zeros([1]);",
@@ -55,7 +57,7 @@ export function opsSuite(session: Session) {
     await eventually(() => marksOf("rand")).toContain("random draw");
     await eventually(() => marksOf("rand")).toContain("cpu: unchecked: random");
     await eventually(() => marksOf("addmm")).toContain("inf");
-    await eventually(() => marksOf("addmm")).toContain("error: overflow");
+    await eventually(() => marksOf("addmm")).toContainEqual(expect.stringMatching(/: overflow$/));
     await eventually(() => marksOf("addmm")).toContain(
       "webgpu: repeats (only tests repeatability)",
     );
@@ -130,7 +132,7 @@ export function opsSuite(session: Session) {
     const status = () => eventually(() => view().getByRole("status").innerText());
     const clear = () => view().getByRole("button", { name: "Clear filters" }).click();
     await view().getByLabel("Filter ops by text").fill("sub");
-    await status().toBe("121 of 244 ops");
+    await status().toBe("121 of 246 ops");
     await view().getByRole("button", { name: "More filters" }).click();
     await view().getByLabel("Filter by dtype").selectOption("float16");
     await labels().toEqual(["console.log(fused.sub(fused).toList());", "sub"]);
