@@ -51,6 +51,8 @@ export function devicesSuite(session: Session) {
     const chart = gpu.getByRole("slider");
     await chart.press("Home");
     await chart.press("ArrowRight");
+    await eventually(() => chart.getAttribute("aria-valuetext")).toBe("16 B at _to_copy, line 3");
+    await chart.press("ArrowRight");
     await eventually(() => chart.getAttribute("aria-valuetext")).toBe("24 B at _to_copy, line 4");
     await chart.press("Enter");
     const selected = session.panel.view("Ops").getByRole("treeitem", { selected: true });
