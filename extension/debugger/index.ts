@@ -23,7 +23,7 @@ export function registerDebugger(context: vscode.ExtensionContext, services: Ser
 }
 
 async function inspectTensor(argument: unknown, services: Services): Promise<void> {
-  const frame = selectedFrame();
+  const frame = await selectedFrame();
   const choice = await chosenExpression(argument);
   if (!choice) return;
   const { label } = choice;

@@ -24,7 +24,7 @@ interface SelectedFrame extends PausedFrame {
 }
 
 /** The frame that the Call Stack view has selected. Throws what to do if there is none. */
-export function selectedFrame(): SelectedFrame {
+export async function selectedFrame(): Promise<SelectedFrame> {
   const item = vscode.debug.activeStackItem;
   const session = item?.session ?? vscode.debug.activeDebugSession;
   if (!session) {
@@ -37,7 +37,7 @@ export function selectedFrame(): SelectedFrame {
       `"${session.name}" is not a Python debug session. Start one, or select its frame in the Call Stack view.`,
     );
   }
-  if (!(item instanceof vscode.DebugStackFrame)) {
+  if (!(item instanceof vscode.DebugStackFrame && (await isPaused(item)))) {
     throw new Error(
       "The program is not paused. Pause it or wait for a breakpoint, and select a frame in the Call Stack view.",
     );
@@ -66,4 +66,14 @@ export function selectedFrame(): SelectedFrame {
       return { "paused at": `${file}:${frame.line}, in ${frame.name}` };
     },
   };
+}
+
+/** VS Code keeps a frame selected for a while after its thread has resumed. */
+async function isPaused({ session, frameId }: vscode.DebugStackFrame): Promise<boolean> {
+  try {
+    await session.customRequest("evaluate", { expression: "None", frameId, context: "watch" });
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -245,17 +245,17 @@ def generators_restored() -> Iterator[None]:
             # These are empty until the program has used the device.
             for device in ("cuda", "xpu"):
                 generators += getattr(getattr(torch, device, None), "default_generators", ())
-            with unobserved(torch):
-                states = [(generator, generator.get_state()) for generator in generators]
-            exits.callback(restore_generators, torch, states)
+            for generator in generators:
+                # A device that cannot be reached, as in a forked worker, cannot be drawn from.
+                with contextlib.suppress(RuntimeError), unobserved(torch):
+                    exits.callback(restore_generator, torch, generator, generator.get_state())
         yield
 
 
-def restore_generators(torch: Any, states: list[tuple[Any, Any]]) -> None:
+def restore_generator(torch: Any, generator: Any, state: Any) -> None:
     with unobserved(torch):
-        for generator, state in states:
-            if not torch.equal(generator.get_state(), state):
-                generator.set_state(state)
+        if not torch.equal(generator.get_state(), state):
+            generator.set_state(state)
 
 
 def mangle_private_names(tree: ast.Expression, owner: Any) -> None:

@@ -69,14 +69,29 @@ export function breakpointSuite(session: Session) {
     await page().locator(".debug-toolbar").waitFor({ state: "hidden" });
   }
 
+  let formerView: Locator | undefined;
+
   beforeAll(async () => {
+    const shown = page().locator(".activitybar .checked .action-label");
+    if (await shown.isVisible()) {
+      const [name] = (await shown.getAttribute("aria-label"))!.split(/ [(-]/);
+      formerView = page().locator(
+        `.activitybar .action-item:not(.checked) [aria-label^="${name}"].action-label`,
+      );
+    }
     fs.writeFileSync(path.join(session.folder, FILE), SCRIPT);
     await session.workbench.openFile(FILE);
   });
 
   afterAll(async () => {
     if (await page().locator(".debug-toolbar").isVisible()) await stopDebugging();
+    for (const left of [row("watch", "weights"), row("breakpoints", FILE)]) {
+      if (!(await left.isVisible())) continue;
+      await left.hover();
+      await left.getByRole("button", { name: /^Remove/ }).click();
+    }
     await closeTab(FILE);
+    if (await formerView?.isVisible()) await formerView?.click();
   });
 
   test("with no Python session, it says how to get one", async () => {
@@ -133,7 +148,7 @@ export function breakpointSuite(session: Session) {
   test("a global opens although a local has its name", async () => {
     await row("variables", "Locals").click();
     await row("variables", "Globals").click();
-    await inspectFromMenu(row("variables", /weights.*requires_grad=True/));
+    await inspectFromMenu(row("variables", /weights.*requires_grad=True/s));
     await expectTab("weights", BY_ROWS);
     await closeTab("weights");
   });
