@@ -8,8 +8,10 @@ import { assetPath } from "../assets";
 import type { EngineOptions, LaneInfo, Notice } from "../protocol";
 import type { PyTorch } from "../python/pytorch";
 import { EngineLane } from "./engine-lane";
+import { webGpuEnvironment } from "./hardware";
 
-export type GpuStatus = { info: LaneInfo; lane: EngineLane } | { notice: Notice };
+export type GpuStatus =
+  { info: LaneInfo; lane: EngineLane; environment: Record<string, string> } | { notice: Notice };
 
 const NO_ADAPTER_REMEDY =
   "Install your GPU's driver (on Linux, with its Vulkan driver and loader), or a software " +
@@ -50,7 +52,8 @@ export class EngineLanes {
     try {
       const device = await openGpu(assetPath("dawn/dawn.node"));
       const info = { id: "webgpu", hardware: device.hardware, software: device.software };
-      return { device, status: { info, lane: new EngineLane(info, device.backend) } };
+      const lane = new EngineLane(info, device.backend);
+      return { device, status: { info, lane, environment: webGpuEnvironment(device) } };
     } catch (error) {
       const message = `The webgpu lane is off: ${(error as Error).message}`;
       return { status: { notice: { message, remedy: NO_ADAPTER_REMEDY } } };

@@ -1,6 +1,6 @@
 import type { EngineLane } from "../lanes/engine-lane";
 import type { EngineLanes } from "../lanes/engine-lanes";
-import { webGpuEntries, webGpuEnvironment } from "../lanes/hardware";
+import { webGpuEntries } from "../lanes/hardware";
 import { type Call, Misuse, NotSupported } from "../ops/call";
 import type { EvaluateOptions, Result } from "../ops/evaluate";
 import type { Overload } from "../ops/table";
@@ -49,8 +49,8 @@ export class DeviceLanes {
       this.noticeOnce("why no gpu", status.notice.message, status.notice.remedy);
       return { lane: cpu, results: await cpu.run(call, generator) };
     }
-    if (status.lane !== cpu && !(webGpuEntries.name in this.folder.trace.environment)) {
-      this.folder.record({ t: "environment", entries: await webGpuEnvironment(status.lane.info) });
+    if ("environment" in status && !(webGpuEntries.name in this.folder.trace.environment)) {
+      this.folder.record({ t: "environment", entries: status.environment });
     }
     try {
       return { lane: status.lane, results: await status.lane.run(call, generator) };

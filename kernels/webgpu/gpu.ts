@@ -10,6 +10,7 @@ export interface Gpu {
   hardware: string;
   /** Whether the adapter is a program on the CPU. */
   software: boolean;
+  limits: GPUSupportedLimits;
   isLost(): boolean;
   close(): void;
 }
@@ -38,7 +39,7 @@ function createInstance(dawnPath: string): GPU {
   }
 }
 
-export async function findAdapter(instance: GPU): Promise<GPUAdapter> {
+async function findAdapter(instance: GPU): Promise<GPUAdapter> {
   for (const request of [
     { powerPreference: "high-performance" },
     { forceFallbackAdapter: true },
@@ -99,6 +100,7 @@ export async function openGpu(dawnPath: string, options: GpuOptions = {}): Promi
     // Dawn turns "llvmpipe (LLVM 20, 256 bits)" into "llvmpipe-llvm-20-256-bits-".
     hardware: name.replace(/-llvm-.*|-+$/, "") || description || vendor,
     software: isFallbackAdapter || softwareNames.test(`${architecture} ${name} ${description}`),
+    limits: adapter.limits,
     isLost: () => onDevice.isLost(),
     close: () => onDevice.close(),
   };

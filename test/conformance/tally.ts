@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { argumentText } from "../../engine/inspect/ops";
+import { argumentText } from "../../engine/inspect/ops/ops";
 import type { EngineLanes } from "../../engine/lanes/engine-lanes";
 import type { Lane } from "../../engine/lanes/lane";
 import { opTable } from "../../engine/ops/table";

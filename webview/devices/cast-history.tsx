@@ -1,5 +1,5 @@
 import "./devices.css";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { MAX_CONVERSION_ROWS } from "../../engine/protocol";
 import { Link } from "../controls/buttons";
 import { Pending } from "../controls/pending";
@@ -11,6 +11,8 @@ import { ConversionItem } from "./conversion-item";
 /** Each step shown reads two tensors to measure its loss. */
 const FIRST_STEPS = 5;
 const MORE_STEPS = 20;
+/** So that the tensor's picture comes first, and stepping through ops measures nothing. */
+const MEASURE_AFTER_MS = 600;
 
 /** The casts, promotions and transfers that a value's elements went through. */
 export function CastHistory({ value }: { value: number }) {
@@ -24,6 +26,11 @@ export function CastHistory({ value }: { value: number }) {
 function Steps({ value }: { value: number }) {
   const [widened, setWidened] = useState({ value, count: FIRST_STEPS });
   const count = widened.value === value ? widened.count : FIRST_STEPS;
+  const [settled, setSettled] = useState<number | null>(null);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), MEASURE_AFTER_MS);
+    return () => clearTimeout(timer);
+  }, [value]);
   const answer = useRequest("castHistory", { value, count });
   if (!answer?.result) return <Pending answer={answer} />;
   const { rows, total } = answer.result;
@@ -43,7 +50,12 @@ function Steps({ value }: { value: number }) {
       </p>
       <ol class="conversions conversion-steps">
         {rows.map((row) => (
-          <ConversionItem key={`${row.op} ${row.position}`} row={row} everyTime={false} />
+          <ConversionItem
+            key={`${row.op} ${row.position}`}
+            row={row}
+            everyTime={false}
+            waits={settled !== value}
+          />
         ))}
       </ol>
     </div>

@@ -10,7 +10,7 @@ interface ConversionItemProps {
   row: ConversionRow;
   /** Whether the loss is that of all its line's casts, or of the last alone. */
   everyTime: boolean;
-  /** Measuring a row again as it grows would hold up the run. */
+  /** Puts off measuring the loss, which would hold up a run or a picture. */
   waits?: boolean;
 }
 

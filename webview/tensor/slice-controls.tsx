@@ -3,7 +3,8 @@ import { useId, useState } from "preact/hooks";
 import type { AxisName } from "./cut";
 import { IndexInput } from "./index-input";
 import { ZOOM_STEP } from "./map-input";
-import { indexAt, parseSlice, positionOf, sliceText } from "./slice";
+import { parseSlice } from "../../engine/protocol/parse-slice";
+import { indexAt, positionOf, sliceText } from "./slice";
 import { ToolButton } from "./tool-button";
 import type { Viewing } from "./viewing";
 

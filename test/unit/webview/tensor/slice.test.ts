@@ -9,7 +9,8 @@ import {
   withCursor,
   withSlice,
 } from "../../../../webview/tensor/cut";
-import { indexAt, parseSlice, sliceText } from "../../../../webview/tensor/slice";
+import { parseSlice } from "../../../../engine/protocol/parse-slice";
+import { indexAt, sliceText } from "../../../../webview/tensor/slice";
 
 function indicesOf(text: string, shape: number[]) {
   return parseSlice(text, shape).ranges.map((range) =>
