@@ -39,7 +39,7 @@ function createInstance(dawnPath: string): GPU {
   }
 }
 
-async function findAdapter(instance: GPU): Promise<GPUAdapter> {
+export async function findAdapter(instance: GPU): Promise<GPUAdapter> {
   for (const request of [
     { powerPreference: "high-performance" },
     { forceFallbackAdapter: true },
