@@ -43,8 +43,12 @@ export function testFaults(scripts: FaultScripts): void {
     await expect.poll(() => pids.filter(isAlive), PATIENCE).toEqual([]);
     const [first] = await client.request("ops", { trace, start: 0, count: 10 });
     expect(first).toMatchObject({ name: "aten.ones.default", line: 2 });
-    const window = { leading: [], row: 0, column: 0, rows: 1, columns: 3 };
-    const tile = await client.request("tile", { trace, value: first.outputs[0].value, window });
+    const tile = await client.request("tile", {
+      trace,
+      tensor: { kind: "value", value: first.outputs[0].value },
+      plane: { ranges: [{ start: 0, step: 1, count: 3 }], rowAxis: null, columnAxis: 0 },
+      window: { row: 0, column: 0, rows: 1, columns: 3 },
+    });
     expect(tile.numbers).toEqual(Float64Array.of(1, 1, 1));
     expect(await start([]).ended).toMatchObject({ status: "ok", opCount: 1 });
   }
