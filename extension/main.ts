@@ -50,6 +50,8 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(output, current, navigation, recent, panel, files, marks, hints);
   registerTensorFiles(context, services);
   registerDebugger(context, services);
+  // A window that died may have left an unfinished trace.
+  void reportingFailure(() => storage.prune());
 
   shutDown = async () => {
     await engine.dispose();
