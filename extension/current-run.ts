@@ -70,6 +70,12 @@ export class CurrentRun implements vscode.Disposable {
     if (run === this.shown) this.announce();
   }
 
+  /** A finished run gains verdicts when an op is checked on demand. */
+  revise(run: Run, summary: RunSummary): void {
+    run.summary = summary;
+    if (run === this.shown) this.announce();
+  }
+
   focusTensor(runId: number, op: number, value: number): void {
     const { shown } = this;
     if (shown?.id !== runId) throw new Error("A newer run has replaced that tensor's.");

@@ -41,6 +41,8 @@ export interface PanelContent {
   subject(id: number): Subject;
   /** Takes the messages that only make sense with a run. */
   receive?(message: FromPanel): Promise<void>;
+  /** After a request that changed what is on show. */
+  refresh?(): Promise<void>;
 }
 
 /** Serves one webview, wherever it is. It names the subject of each request, so the panel cannot. */
@@ -108,6 +110,7 @@ export class PanelHost implements vscode.Disposable {
       if (!panelMethods.includes(method)) throw new Error(`The panel may not ask for ${method}.`);
       const complete = { ...params, ...this.subjectOf(subject) } as Params<PanelMethod>;
       const result = await this.services.engine.client.request(method, complete);
+      if (method === "checkNow") await this.content.refresh?.();
       return { type: "result", id, result };
     } catch (error) {
       return { type: "failure", id, message: messageOf(error) };

@@ -48,6 +48,13 @@ export class PanelView implements vscode.WebviewViewProvider, PanelContent, vsco
     return { trace: run.trace };
   }
 
+  async refresh(): Promise<void> {
+    const { current, engine } = this.services;
+    const { run } = current;
+    if (!run) return;
+    current.revise(run, await engine.client.request("summary", { trace: run.trace }));
+  }
+
   async receive(message: FromPanel): Promise<void> {
     const { current, navigation, recent } = this.services;
     switch (message.type) {

@@ -48,6 +48,9 @@ export function useRequest<M extends PanelMethod>(
 }
 
 /** Ops gain checks as the run proceeds. A tensor's values never change, and are costly to read. */
-function revisionOf(method: PanelMethod, { phase, opCount, checkedCount }: RunSummary) {
-  return opMethods.some((each) => each === method) ? [phase, opCount, checkedCount] : [phase];
+function revisionOf(method: PanelMethod, summary: RunSummary) {
+  const { phase, opCount, checkedCount, lateCheckCount } = summary;
+  return opMethods.some((each) => each === method)
+    ? [phase, opCount, checkedCount, lateCheckCount]
+    : [phase];
 }

@@ -12,6 +12,8 @@ export interface RunSummary extends Omit<
   status: Status | null;
   /** Ops whose checks are in. */
   checkedCount: number;
+  /** Checks that were asked for after the run. */
+  lateCheckCount: number;
   language: Language;
   /** What `file` fields are relative to. Null for an opened bundle and for an untitled script. */
   folder: string | null;

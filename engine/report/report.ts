@@ -120,6 +120,7 @@ export function summarize(trace: Trace): RunSummary {
     status: trace.ending?.status ?? null,
     truncated: trace.output.truncated,
     checkedCount: trace.checkedCount,
+    lateCheckCount: trace.lateCheckCount,
     language: trace.start.language,
     folder: trace.start.folder,
   };

@@ -119,6 +119,8 @@ export class Trace {
   deviceFault: EventOf<"deviceFault"> | null = null;
   ending: EventOf<"ended"> | null = null;
   checkedCount = 0;
+  /** Checks that were asked for after the run. */
+  lateCheckCount = 0;
   closed = false;
   rulesApplied = false;
 
@@ -258,6 +260,7 @@ export class Trace {
         return;
       case "check":
         if (this.op(event.op).checks.size === 0) this.checkedCount++;
+        if (this.closed) this.lateCheckCount++;
         this.op(event.op).checks.set(event.lane, event);
         return;
       case "finding":

@@ -155,7 +155,8 @@ export function outlinePage(
   caches.set(trace, cache);
 
   const recorded = [ops.length, ops.at(-1)?.finished, trace.ending !== null];
-  const judged = [view.filter.verdict && trace.checkedCount, trace.findings.length, trace.closed];
+  const checks = trace.checkedCount + trace.lateCheckCount;
+  const judged = [view.filter.verdict && checks, trace.findings.length, trace.closed];
   const tree = cache.tree.get(recorded, () => outlineOf(index));
   const matches = cache.matches.get(
     [recorded, judged, view.filter],
