@@ -1,3 +1,6 @@
+import io
+import pickle
+
 import torch
 import torch.nn.functional as F
 
@@ -43,5 +46,15 @@ for step in range(16):
     with torch.no_grad():
         w -= 5 * gradient
     print(loss.item())
+
+# An inf that is clamped away matters only if the script looked at it first.
+big = torch.full((2,), 300.0, dtype=torch.float16)
+printed = big * big  # expect: overflow
+listed = big * big  # expect: overflow
+saved = big * big  # expect: overflow
+unseen = big * big
+print(printed, listed.tolist())
+pickle.loads(pickle.dumps(torch.save))({"saved": saved}, io.BytesIO())
+print([each.clamp(max=1) for each in (printed, listed, saved, unseen)])
 
 torch.ones(2).half().masked_fill(keep[0] == 0, -1e9)  # expect error: overflow "finfo"

@@ -40,3 +40,5 @@ def record_observations(recorder: Recorder, sites: Sites, user_code: UserCode) -
     for name, how in _METHODS.items():
         intercept(Tensor, name, observing(how))
     intercept(torch, "save", observing("saved"))
+    # A process pool pickles a function by the name of the module that defines it.
+    vars(torch.serialization)["save"] = torch.save
