@@ -4,9 +4,9 @@ import { cpuEnvironment } from "./hardware";
 import type { Lane } from "./lane";
 import { TORCH_PREFIX, TorchLane } from "./torch-lane";
 
-const engineIds = ["reference", "cpu", "webgpu"];
+export const engineLaneIds = ["reference", "cpu", "webgpu"];
 const acceleratorIds = ["torch:cuda", "torch:mps", "torch:xpu"];
-const laneIds = [...engineIds, "torch:cpu", ...acceleratorIds];
+const laneIds = [...engineLaneIds, "torch:cpu", ...acceleratorIds];
 
 export function checkLaneIds(ids: readonly string[] | null): void {
   const unknown = ids?.find((id) => !laneIds.includes(id));
@@ -48,12 +48,12 @@ async function laneOrNotice(folder: TraceFolder, engine: EngineLanes, id: string
 /** The reference, one CPU lane and one GPU lane: PyTorch's own where it has an accelerator. */
 async function defaultLaneIds(folder: TraceFolder, engine: EngineLanes): Promise<string[]> {
   const { standIn, ops } = folder.trace;
-  if (standIn || ops.length === 0) return engineIds;
+  if (standIn || ops.length === 0) return engineLaneIds;
   for (const id of acceleratorIds) {
     const lane = await laneFor(folder, engine, id).catch(() => null);
     if (lane) return ["reference", "torch:cpu", id];
   }
-  return engineIds;
+  return engineLaneIds;
 }
 
 /** The lanes that a run is checked on. The trace is told of each, and why any is absent. */

@@ -104,7 +104,10 @@ export async function runOnPyTorch(
   const answer = await pytorch.ask(request, contents);
   const { reply } = answer;
   if (reply.t === "unknown") {
-    throw new NotSupported("op", "The script defined this op, and its process has ended.");
+    throw new NotSupported(
+      "op",
+      "The script defined this op or imported it, and its process has ended.",
+    );
   }
   if (reply.t === "failed") throw new Error(`${reply.type}: ${reply.message}`);
   if (reply.t === "raised") {

@@ -38,7 +38,10 @@ def _retarget(parameter: Any, given: Any, device: str, is_precise: bool) -> Any:
     if parameter.name == "pin_memory" and given:
         return False
     if isinstance(given, str) and any(name in kind for name in _NAMED_TYPES):
-        named = getattr(torch, given)
+        # For some names, `getattr` would import a module.
+        named = vars(torch).get(given)
+        if not isinstance(named, (torch.dtype, torch.layout, torch.memory_format)):
+            raise ValueError(f"PyTorch has no dtype, layout or memory format {given!r}.")
         return torch.float64 if is_precise and getattr(named, "is_floating_point", False) else named
     return given
 

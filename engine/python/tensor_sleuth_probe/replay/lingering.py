@@ -89,4 +89,4 @@ class Lingering:
             self._log.is_open = False
             _flush_files()
             with _muted():
-                serve(self._channel)
+                serve(self._channel, ran_script=True)

@@ -11,6 +11,7 @@ from ..precision import applied
 from ..recording.memory import unobserved
 from .calls import Call, find_op
 from .devices import hardware_of, is_poisoned
+from .guard import find_harmless_op
 from .tensors import Sent, as_recorded, describe, in_float64
 
 Answer = tuple[dict[str, Any], list[bytes]]
@@ -27,8 +28,8 @@ def _failure(kind: str, error: BaseException) -> Answer:
     return {"t": kind, **fields}, []
 
 
-def _replay(request: dict[str, Any], sent: list[Sent]) -> Answer:
-    op = find_op(request["name"])
+def _replay(request: dict[str, Any], sent: list[Sent], ran_script: bool) -> Answer:
+    op = find_op(request["name"]) if ran_script else find_harmless_op(request)
     if op is None:
         return {"t": "unknown"}, []
     nudge = request["nudge"]
@@ -53,27 +54,27 @@ def _replay(request: dict[str, Any], sent: list[Sent]) -> Answer:
     return answer, [data for _, data in described]
 
 
-def _answer(request: dict[str, Any], sent: list[Sent]) -> Answer:
+def _answer(request: dict[str, Any], sent: list[Sent], ran_script: bool) -> Answer:
     try:
         if request["t"] == "hardware":
             return {"t": "hardware", "name": hardware_of(request["device"])}, []
         with unobserved(), torch.no_grad(), torch._C._DisableAutocast():
-            return _replay(request, sent)
+            return _replay(request, sent, ran_script)
     except Exception as error:
         return _failure("failed", error)
 
 
-def serve(channel: Channel) -> None:
+def serve(channel: Channel, *, ran_script: bool) -> None:
     """Returns when the engine says to leave, or has gone."""
     with channel.reader() as incoming, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         channel.send({"t": "ready"}, [])
         while (line := incoming.readline()) and (request := json.loads(line))["t"] != "leave":
             sent = [_receive_tensor(entry, incoming) for entry in request.get("tensors", [])]
-            channel.send(*_answer(request, sent))
+            channel.send(*_answer(request, sent, ran_script))
 
 
 def serve_afresh(address: str) -> None:
     channel = Channel(address)
     if channel.ask("serving", code=0)["wanted"]:
-        serve(channel)
+        serve(channel, ran_script=False)

@@ -1,0 +1,107 @@
+/** Sets two runs side by side, and finds the first op where they part. */
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { EngineLanes } from "../lanes/engine-lanes";
+import type { Parting, RunBrief, RunDiff, Tolerance, UnpairedOps } from "../protocol";
+import type { Op, Trace } from "../trace/trace";
+import type { TraceFolder } from "../trace/trace-folder";
+import { Alignment, type Pair } from "./align";
+import { environmentDifferences, generatorDifferences, settingDifferences } from "./circumstances";
+import { type Agreement, PairJudge } from "./pair-judge";
+import { placeOf } from "./places";
+
+/** The engine answers the panel between so many pairs. */
+const PAIRS_PER_TURN = 256;
+/** How far from a pair a better partner is looked for. */
+const NEIGHBOURS = 8;
+
+function briefOf({ start, ending, ops }: Trace): RunBrief {
+  if (!ending) throw new Error("A script is still running. Wait for it, or cancel it.");
+  return { file: start.file, status: ending.status, error: ending.error, opCount: ops.length };
+}
+
+function unpaired(ops: readonly Op[], alignment: Alignment): UnpairedOps[] {
+  const groups = new Map<string, UnpairedOps>();
+  for (const op of ops) {
+    if (alignment.partnerOf(op)) continue;
+    const key = `${op.site.file} ${op.site.line} ${op.name}`;
+    const group = groups.get(key) ?? { ...placeOf(op), count: 0 };
+    group.count++;
+    groups.set(key, group);
+  }
+  return [...groups.values()];
+}
+
+/** Where one run has an op twice and the other once, names alone may have picked the wrong one. */
+function otherPairings([a, b]: Pair, alignment: Alignment): Pair[] {
+  const sparesNear = (ops: Op[], op: Op) => {
+    const at = ops.indexOf(op);
+    const near = ops.slice(Math.max(0, at - NEIGHBOURS), at + NEIGHBOURS + 1);
+    return near.filter((each) => each.name === op.name && !alignment.partnerOf(each));
+  };
+  return [
+    ...sparesNear(alignment.b, b).map((spare): Pair => [a, spare]),
+    ...sparesNear(alignment.a, a).map((spare): Pair => [spare, b]),
+  ];
+}
+
+async function judgeBestPairing(
+  pair: Pair,
+  alignment: Alignment,
+  judge: PairJudge,
+): Promise<Agreement | Parting> {
+  const found = await judge.judge(pair);
+  if (typeof found === "string") return found;
+  for (const other of otherPairings(pair, alignment)) {
+    const agreement = await judge.judge(other);
+    if (agreement === "notCompared" || typeof agreement !== "string") continue;
+    alignment.join(...other);
+    return agreement;
+  }
+  return found;
+}
+
+function pairsOf(alignment: Alignment): Pair[] {
+  return alignment.a.flatMap((op): Pair[] => {
+    const partner = alignment.partnerOf(op);
+    return partner ? [[op, partner]] : [];
+  });
+}
+
+/** To compare a run with itself, open it twice: ops are told apart by identity. */
+export async function diffRuns(
+  a: TraceFolder,
+  b: TraceFolder,
+  engine: EngineLanes,
+  tolerance?: Tolerance,
+): Promise<RunDiff> {
+  const [first, second] = [briefOf(a.trace), briefOf(b.trace)];
+  const alignment = new Alignment(a, b);
+  const judge = new PairJudge(a, b, engine, tolerance);
+  const compared = { identical: 0, rounding: 0, statisticsOnly: 0, notCompared: 0 };
+  const pairs = pairsOf(alignment);
+  let parting: Parting | null = null;
+  for (const [position, pair] of pairs.entries()) {
+    const found = await judgeBestPairing(pair, alignment, judge);
+    if (typeof found !== "string") {
+      parting = found;
+      break;
+    }
+    compared[found]++;
+    if (position % PAIRS_PER_TURN === 0) await nextTurn();
+  }
+  const endsApart = first.status !== second.status || first.error?.type !== second.error?.type;
+  return {
+    format: 1,
+    a: first,
+    b: second,
+    differs: parting !== null || endsApart,
+    parting,
+    pairCount: pairs.length,
+    compared,
+    onlyInA: unpaired(alignment.a, alignment),
+    onlyInB: unpaired(alignment.b, alignment),
+    environment: environmentDifferences(a.trace, b.trace),
+    settings: settingDifferences(pairs),
+    generators: generatorDifferences(a.trace, b.trace),
+  };
+}
