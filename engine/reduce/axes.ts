@@ -27,6 +27,10 @@ export interface Axis {
   isFixed?: boolean;
 }
 
+export function isProduct(op: Op): boolean {
+  return PRODUCTS.has(shortName(op));
+}
+
 function broadcastsTo({ shape }: Value, target: Value): boolean {
   const fits = (size: number, dim: number) =>
     size === 1 || size === target.shape.at(dim - shape.length);

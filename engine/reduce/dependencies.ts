@@ -1,6 +1,6 @@
 /** Which ops of the recorded run belong together. */
 import type { Finding } from "../protocol";
-import { Dataflow, isView, writersOf, writtenBy } from "../rules/evidence/dataflow";
+import { Dataflow, isView, pathTo, writersOf, writtenBy } from "../rules/evidence/dataflow";
 import type { Op, Trace, Value } from "../trace/trace";
 
 /** A layout over a storage, whatever has been written to it: a tensor, as its script knew it. */
@@ -40,6 +40,20 @@ export class Dependencies {
         const makers = sides.flatMap((side) => [side.version?.op, side.producer]);
         return { recorded, after: Math.max(...makers.map((op) => op?.index ?? -1)) };
       });
+  }
+
+  /**
+   * What no candidate goes without: the blamed op and, in a backward pass, the forward op whose
+   * derivative it is and the steps between. A bare division by zero would not tell of `sqrt`.
+   */
+  coreOf(blamed: Op): Op[] {
+    const forward = this.trace.ops.find(({ index }) => index === blamed.backward?.forward);
+    if (!forward) return [blamed];
+    const steps = this.flow.backwardOf(forward).filter(({ index }) => index <= blamed.index);
+    const fed = this.flow.downstream([forward], (next) => steps.includes(next));
+    if (fed.has(blamed)) return pathTo(blamed, fed);
+    const sharesInput = forward.inputs.some((input) => blamed.inputs.includes(input));
+    return sharesInput ? [forward, blamed] : [blamed];
   }
 
   /** The ops that a finding names. */

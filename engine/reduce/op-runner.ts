@@ -1,7 +1,7 @@
 /** Runs one recorded op on a candidate's tensors, and records what it gives. */
 import { isFloat } from "../../kernels/dtype";
 import { denseBytes, valuesOf } from "../../kernels/elements";
-import { type Layout, sameShape } from "../../kernels/layout";
+import { type Layout, sameShape, type Shape } from "../../kernels/layout";
 import type { EngineLanes } from "../lanes/engine-lanes";
 import { type Lane, RaisedOnLane } from "../lanes/lane";
 import { TORCH_PREFIX } from "../lanes/torch-lane";
@@ -16,6 +16,7 @@ import { floatArgument, intArgument, tensorIds } from "../trace/arguments";
 import type { Argument, EventOf } from "../trace/events";
 import { readTensor } from "../trace/tensor-reader";
 import type { Op, Value } from "../trace/trace";
+import { isProduct } from "./axes";
 import type { CandidateWriter } from "./candidate-writer";
 import { layoutLike, slicedArguments, slicedShape } from "./slices";
 
@@ -48,6 +49,19 @@ function mixesDevices({ name, inputs }: Op): boolean {
   if (definition?.kind !== "computed" || definition.mixesDevices) return false;
   const placed = inputs.filter(({ device, shape }) => device !== "cpu" || shape.length > 0);
   return new Set(placed.map(({ device }) => device)).size > 1;
+}
+
+/** Slices must not make an op do something else: compute on nothing, or broadcast where it did not. */
+function requireAlike(recorded: readonly Value[], sliced: readonly Value[]): void {
+  const shapes = new Map<string, Shape>();
+  recorded.forEach(({ shape }, i) => {
+    const isEmptied = sliced[i].shape.includes(0) && !shape.includes(0);
+    const ofEquals = shapes.get(String(shape)) ?? sliced[i].shape;
+    shapes.set(String(shape), ofEquals);
+    if (isEmptied || !sameShape(ofEquals, sliced[i].shape)) {
+      throw new NotSupported("op", "The slices of its inputs do not fit together.");
+    }
+  });
 }
 
 export class OpRunner {
@@ -92,6 +106,7 @@ export class OpRunner {
   private prepare(recorded: Op): Prepared {
     const { folder, slices } = this.writer;
     const inputs = recorded.inputs.map((input) => this.writer.input(input));
+    if (!isProduct(recorded)) requireAlike(recorded.inputs, inputs);
     const inputFor = (id: number) => inputs[recorded.inputs.findIndex((one) => one.id === id)];
     const replace = (argument: Argument) => withTensors(argument, (id) => inputFor(id).id);
     const keywords = Object.entries(recorded.kwargs).map(([key, given]) => [key, replace(given)]);

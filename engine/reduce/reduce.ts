@@ -1,4 +1,5 @@
 /** Cuts a run to the fewest ops, then the smallest slices, that still give its first finding. */
+import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { laneFor } from "../lanes/choose";
@@ -8,6 +9,8 @@ import { TORCH_PREFIX } from "../lanes/torch-lane";
 import { homeOf } from "../lanes/torch-ops";
 import { opTable } from "../ops/table";
 import type { Finding } from "../protocol";
+import { fatalOp } from "../rules/evidence/outcomes";
+import { combiningOf } from "../rules/repeatability/collisions";
 import { BytesMissing } from "../trace/tensor-reader";
 import type { Op, Trace } from "../trace/trace";
 import { TraceFolder } from "../trace/trace-folder";
@@ -15,6 +18,7 @@ import { isCompiledCall } from "../trace/twins";
 import { Dependencies } from "./dependencies";
 import type { LaneChoice } from "./op-runner";
 import { Search } from "./search";
+import { REDUCED_FROM } from "./trial";
 
 export interface ReduceOptions {
   /** A new folder for the reduced trace. */
@@ -25,6 +29,10 @@ export interface ReduceOptions {
 }
 
 export type Reduced = { kind: "reduced"; folder: TraceFolder } | { kind: "kept"; why: string };
+
+export function isReduced(trace: Trace): boolean {
+  return REDUCED_FROM in trace.environment;
+}
 
 /** Why no part of this run could show its finding, where that is plain without trying. */
 function whyUncuttable(trace: Trace, finding: Finding): string | null {
@@ -39,6 +47,12 @@ function whyUncuttable(trace: Trace, finding: Finding): string | null {
     return "A crash could be confirmed only by crashing again.";
   }
   if (!blamed) return "The finding blames no op, so there is none to run again.";
+  if (finding.rule === "nondeterminism" && combiningOf(blamed) !== "overwrites") {
+    return "The result varies from run to run, so no one run can confirm a cut.";
+  }
+  if (finding.rule.endsWith("-mismatch") && finding.severity === "error" && !fatalOp(trace)) {
+    return "The error came from a check before any op, so there is no op to raise it again.";
+  }
   if (isCompiledCall(blamed) || blamed.twinOf) {
     return "The finding is about a compiled call, which only the script can make.";
   }
@@ -50,23 +64,35 @@ function isRepeatable(op: Op): boolean {
   return !op.draw && !op.twinOf && (op.finished || op.raised !== undefined);
 }
 
-async function lanesNamed(folder: TraceFolder, engine: EngineLanes, ids: Iterable<string>) {
+/** Those that this machine has. PyTorch takes seconds to start, so the wait ends with the time. */
+async function lanesNamed(
+  folder: TraceFolder,
+  engine: EngineLanes,
+  ids: readonly string[],
+  signal: AbortSignal,
+): Promise<Map<string, Lane>> {
   const lanes = new Map<string, Lane>();
+  const timeUp = once(signal, "abort").then(() => null);
   for (const id of new Set(ids)) {
-    const lane = await laneFor(folder, engine, id).catch(() => null);
+    if (signal.aborted) break;
+    const lane = await Promise.race([laneFor(folder, engine, id).catch(() => null), timeUp]);
     if (lane) lanes.set(id, lane);
   }
   return lanes;
 }
 
 /** The engine's cpu lane and then, for a fault of one kernel's own, the lanes that ran the script. */
-async function* laneChoices(folder: TraceFolder, engine: EngineLanes): AsyncGenerator<LaneChoice> {
+async function* laneChoices(
+  folder: TraceFolder,
+  engine: EngineLanes,
+  signal: AbortSignal,
+): AsyncGenerator<LaneChoice> {
   const onCpu: LaneChoice = (op) => (isRepeatable(op) && opTable.has(op.name) ? engine.cpu : null);
   yield onCpu;
   const { ops, standIn } = folder.trace;
   const homeId = (op: Op) =>
     op.lane ?? TORCH_PREFIX + (homeOf(op) === standIn ? "cpu" : homeOf(op));
-  const homes = await lanesNamed(folder, engine, ops.map(homeId));
+  const homes = await lanesNamed(folder, engine, ops.map(homeId), signal);
   if ([...homes.values()].every((lane) => lane === engine.cpu)) return;
   yield (op) => {
     const isAten = isRepeatable(op) && op.name.startsWith("aten.");
@@ -91,10 +117,11 @@ async function reduceFinding(
   const { trace } = folder;
   const blamed = trace.op(finding.op as number);
   const compared = finding.rule === "device-divergence" ? trace.lanes.map(({ id }) => id) : [];
-  const checkedOn = [...(await lanesNamed(folder, engine, ["reference", ...compared])).values()];
+  const checking = await lanesNamed(folder, engine, ["reference", ...compared], signal);
+  const checkedOn = [...checking.values()];
   const shared = { original: folder, dependencies: new Dependencies(trace), finding, blamed };
   let obstacle: Error | undefined;
-  for await (const choice of laneChoices(folder, engine)) {
+  for await (const choice of laneChoices(folder, engine, signal)) {
     if (!choice(blamed)) {
       obstacle = new Error("The engine does not have this op.");
       continue;
@@ -109,11 +136,10 @@ async function reduceFinding(
       fs.cpSync(best.location, into, { recursive: true });
       return { kind: "reduced", folder: TraceFolder.open(into) };
     }
-    if (signal.aborted) {
-      return { kind: "kept", why: "No shorter run was confirmed in the time allowed." };
-    }
     ({ obstacle } = search);
   }
+  if (signal.aborted)
+    return { kind: "kept", why: "No shorter run was confirmed in the time allowed." };
   return { kind: "kept", why: whyUnconfirmed(blamed, obstacle) };
 }
 
@@ -138,5 +164,7 @@ export async function reduceRun(
   } finally {
     clearTimeout(timer);
     fs.rmSync(scratch, { recursive: true, force: true });
+    // It would hold on to its GPU while idle. A later request starts it again.
+    void lanes.pytorch.get(folder.path)?.release();
   }
 }

@@ -19,10 +19,8 @@ const FINEST_TRIM = 1 / 8;
 /** A number that is no part of a word such as float32, mat1 or cuda:0. */
 const A_SIZE = /(?<![\w:])\d/;
 
-function windowAround(indices: readonly number[], focus: number | undefined, length: number) {
-  const centre = focus === undefined ? 0 : Math.max(0, indices.indexOf(focus));
-  const start = Math.max(0, Math.min(centre - Math.floor(length / 2), indices.length - length));
-  return indices.slice(start, start + length);
+function windowStart(size: number, centre: number, length: number): number {
+  return Math.max(0, Math.min(centre - Math.floor(length / 2), size - length));
 }
 
 function isLarge({ inputs, results }: Op): boolean {
@@ -36,11 +34,14 @@ export class Search {
   obstacle: Error | undefined;
   private refusal: string | null = null;
   private trialCount = 0;
+  private readonly core: readonly Op[];
 
   constructor(
     private readonly setup: Setup,
     private readonly scratch: string,
-  ) {}
+  ) {
+    this.core = setup.dependencies.coreOf(setup.blamed);
+  }
 
   async run(): Promise<void> {
     await this.findStart();
@@ -83,10 +84,10 @@ export class Search {
 
   /** The blamed op alone, then with the finding's chain, then ever more of what is near. */
   private *parts(): Generator<Op[]> {
-    const { dependencies, finding, blamed, original } = this.setup;
-    yield [blamed];
-    const named = dependencies.namedBy(finding);
-    if (named.length > 1) yield named;
+    const { dependencies, finding, original } = this.setup;
+    yield [...this.core];
+    const named = inOrder([...this.core, ...dependencies.namedBy(finding)]);
+    if (named.length > this.core.length) yield named;
     const near = dependencies.around(named);
     for (let count = named.length * GROWTH; count < near.length; count *= GROWTH) {
       yield near.slice(0, count);
@@ -110,15 +111,16 @@ export class Search {
     let slices: Slices = new Map();
     for (const [axis, index] of this.focusOn(axes)) {
       if (!axes.free().includes(axis) || axis.size <= FIRST_WINDOW) continue;
-      slices = axes.cut(slices, axis, windowAround(axes.keptOn(axis, slices), index, FIRST_WINDOW));
+      const start = windowStart(axis.size, index, FIRST_WINDOW);
+      slices = axes.cut(slices, axis, axes.keptOn(axis, slices).slice(start, start + FIRST_WINDOW));
     }
     return slices;
   }
 
   /** Delta debugging: leaves out halves, then quarters, down to single ops, the latest first. */
   private async dropOps(): Promise<void> {
-    const { blamed, signal } = this.setup;
-    const others = () => this.current.ops.filter((op) => op !== blamed);
+    const { signal } = this.setup;
+    const others = () => this.current.ops.filter((op) => !this.core.includes(op));
     let length = Math.ceil(others().length / 2);
     while (length > 0 && !signal.aborted) {
       const before = others();
@@ -139,25 +141,37 @@ export class Search {
     const free = axes.free();
     // The element's own axes go first: what is left of a sum then has to serve only that element.
     const placed = free.filter((axis) => focus.has(axis));
-    for (const axis of new Set([...placed, ...free]))
-      await this.cutAxis(axes, axis, focus.get(axis));
+    for (const axis of new Set([...placed, ...free])) await this.cutTogether(axes, [axis], focus);
+    // Some faults need two axes of one length, as when a column is broadcast against a row.
+    const lengthOf = (axis: Axis) => axes.keptOn(axis, this.current.slices).length;
+    for (const length of new Set(free.map(lengthOf))) {
+      const equals = free.filter((axis) => lengthOf(axis) === length);
+      if (equals.length > 1) await this.cutTogether(axes, equals, focus);
+    }
   }
 
-  private async cutAxis(axes: Axes, axis: Axis, focus: number | undefined): Promise<void> {
-    const kept = () => axes.keptOn(axis, this.current.slices);
-    const keeps = (indices: readonly number[]) =>
-      this.accepts(this.current.ops, axes.cut(this.current.slices, axis, indices));
+  /** Narrows axes of one length to the same window, which starts out round the finding's element. */
+  private async cutTogether(axes: Axes, group: Axis[], focus: Map<Axis, number>): Promise<void> {
+    const kept = () => axes.keptOn(group[0], this.current.slices);
+    const centre = () => Math.max(0, kept().indexOf(focus.get(group[0]) ?? -1));
+    const keeps = (start: number, length: number) => {
+      let { slices } = this.current;
+      for (const axis of group) {
+        slices = axes.cut(slices, axis, axes.keptOn(axis, slices).slice(start, start + length));
+      }
+      return this.accepts(this.current.ops, slices);
+    };
     for (const length of [1, 2]) {
-      if (length >= kept().length || (await keeps(windowAround(kept(), focus, length)))) break;
+      if (length >= kept().length) return;
+      if (await keeps(windowStart(kept().length, centre(), length), length)) return;
     }
     let share = 1 / 2;
     while (share >= FINEST_TRIM && !this.setup.signal.aborted) {
-      const indices = kept();
-      const step = Math.floor(indices.length * share);
+      const step = Math.floor(kept().length * share);
+      const length = kept().length - step;
       if (step === 0) return;
-      const ends = [indices.slice(0, -step), indices.slice(step)];
-      if (focus !== undefined && !ends[0].includes(focus)) ends.reverse();
-      const isTrimmed = (await keeps(ends[0])) || (await keeps(ends[1]));
+      const [first, second] = centre() < length ? [0, step] : [step, 0];
+      const isTrimmed = (await keeps(first, length)) || (await keeps(second, length));
       if (!isTrimmed) share /= 2;
     }
   }

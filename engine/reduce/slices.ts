@@ -75,10 +75,23 @@ function followShape(op: Op, sizes: readonly Argument[], slices: Slices): Argume
   return sizes.map((size, i) => (size === -1 ? size : shape[shape.length - sizes.length + i]));
 }
 
+function dimOf(op: Op): number {
+  const rank = op.inputs[0].shape.length;
+  return (Number(argumentNamed(op, "dim") ?? 0) + rank) % rank;
+}
+
+/** A slice stops as far from the end as it did, so that `x[:-1]` still pairs with `x[1:]`. */
+function followEnd(op: Op, end: number, slices: Slices): number {
+  const [input] = op.inputs;
+  const dim = dimOf(op);
+  if (end < 0 || end > input.shape[dim]) return end;
+  return Math.max(0, slicedShape(input, slices)[dim] - (input.shape[dim] - end));
+}
+
 /** Where `select` finds its row among those that are left. */
 function followIndex(op: Op, index: number, slices: Slices): number {
   const [input] = op.inputs;
-  const dim = (Number(argumentNamed(op, "dim")) + input.shape.length) % input.shape.length;
+  const dim = dimOf(op);
   const kept = slices.get(dimensionKey(input, dim));
   if (!kept) return index;
   return Math.max(0, kept.indexOf(index < 0 ? index + input.shape[dim] : index));
@@ -94,6 +107,7 @@ export function slicedArguments(op: Op, slices: Slices): Argument[] {
     }
     if (typeof argument !== "number") return argument;
     if (op.name === "aten.select.int" && name === "index") return followIndex(op, argument, slices);
+    if (op.name === "aten.slice.Tensor" && name === "end") return followEnd(op, argument, slices);
     const isLength = /^aten\.(arange\.default|eye\.default)$/.test(op.name) && position === 0;
     const result = op.results.at(0);
     return isLength && result?.shape[0] === argument ? slicedShape(result, slices)[0] : argument;

@@ -18,6 +18,8 @@ import type { Dependencies, FailedComparison } from "./dependencies";
 import { type LaneChoice, OpRunner } from "./op-runner";
 import type { Slices } from "./slices";
 
+/** The entry of a trace's environment that marks it as a reduced run. */
+export const REDUCED_FROM = "reduced from";
 const OPS_PER_TURN = 32;
 /** The trace lacks `assert_close`'s tolerance, so it fails again only with nearly its old gap. */
 const LEAST_SHARE_OF_GAP = 0.9;
@@ -49,6 +51,20 @@ export interface Outcome {
   readonly refusal: string | null;
   /** Why the blamed op could not be run. */
   readonly obstacle?: Error;
+}
+
+function withoutNumbers(text: string): string {
+  return text.replaceAll(/\b\d[\d,.]*\b/g, "");
+}
+
+/**
+ * A message's first sentence. One rule has several: with a side of a comparison cut to a literal,
+ * "two ways round differently" would become "a given tensor differs", which no repro can test.
+ */
+function diagnosisOf({ rule, message, fix }: Finding): string {
+  // Its causes share one opening, and only the fix tells which step differs.
+  const cause = rule === "path-divergence" ? fix : "";
+  return withoutNumbers(`${message.split(". ")[0]} ${cause}`);
 }
 
 function largestGap(folder: TraceFolder, sides: readonly Value[]): number {
@@ -89,7 +105,8 @@ class Trial {
   async run(script: Script): Promise<Outcome> {
     const { folder, recorded, ran } = this;
     const { engine, checkedOn, signal, finding } = this.setup;
-    folder.record({ t: "environment", entries: recorded.environment });
+    const entries = { [REDUCED_FROM]: `${recorded.ops.length} ops`, ...recorded.environment };
+    folder.record({ t: "environment", entries });
     if (recorded.standIn) folder.record({ t: "standIn", device: recorded.standIn });
     const obstacle = await this.runOps();
     const { refusal } = this;
@@ -114,6 +131,7 @@ class Trial {
       found.file === finding.file &&
       found.line === finding.line &&
       found.op === this.writer.indexOf(finding.op) &&
+      diagnosisOf(found) === diagnosisOf(finding) &&
       (found.severity !== "note" || finding.severity === "note")
     );
   }
@@ -154,7 +172,7 @@ class Trial {
     if (op.raised) {
       const refusal = await this.runner.raise(op, op.raised);
       if (refusal === null) throw new Error("It does not raise there.");
-      if (op === fatalOp(this.recorded)) this.refusal = refusal.replaceAll(/\b\d+\b/g, "");
+      if (op === fatalOp(this.recorded)) this.refusal = withoutNumbers(refusal);
     } else {
       await this.runner.run(op);
     }
