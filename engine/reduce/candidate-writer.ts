@@ -1,6 +1,6 @@
 /** Writes a candidate's trace, and knows which of its tensors stands for which recorded one. */
 import { type Dtype, dtypes } from "../../kernels/dtype";
-import { type Layout, span } from "../../kernels/layout";
+import { type Layout, sameShape, span } from "../../kernels/layout";
 import { Misuse } from "../ops/call";
 import { engineDtype } from "../ops/tensor";
 import type { EventOf } from "../trace/events";
@@ -130,6 +130,11 @@ export class CandidateWriter {
   private literal(recorded: Value): Value {
     const bytes = slicedBytes(this.original.read(recorded), recorded, this.slices);
     const layout = layoutLike(recorded, slicedShape(recorded, this.slices));
+    // An initialiser's numbers go into the tensor that a layer made, which rules trace back to it.
+    const made = this.placements.get(placeOf(recorded));
+    if (made && contentsOf(recorded)?.op?.draw && sameShape(made.shape, layout.shape)) {
+      return this.write(recorded, made, null, bytes);
+    }
     return this.allocate(recorded, layout, null, bytes);
   }
 

@@ -16,16 +16,23 @@ export function inOrder(ops: Iterable<Op>): Op[] {
 export interface FailedComparison {
   readonly recorded: Trace["comparisons"][number];
   readonly after: number;
+  /** The ops that wrote its two sides. */
+  readonly writers: readonly Op[];
 }
 
 export class Dependencies {
   readonly comparisons: readonly FailedComparison[];
   private readonly flow: Dataflow;
+  /** The tensors that ops made with a storage of their own. */
+  private readonly allocated = new Set<string>();
   private readonly viewsByPlace = new Map<string, Op[]>();
 
   constructor(readonly trace: Trace) {
     this.flow = new Dataflow(trace);
     for (const op of trace.ops) {
+      for (const made of writtenBy(op)) {
+        if (!made.version?.parent) this.allocated.add(placeOf(made));
+      }
       if (!isView(op) || op.twinOf || op.inputs.length === 0) continue;
       for (const place of op.results.map(placeOf)) {
         if (place === placeOf(op.inputs[0])) continue;
@@ -38,7 +45,8 @@ export class Dependencies {
       .map((recorded) => {
         const sides = [recorded.actual, recorded.expected];
         const makers = sides.flatMap((side) => [side.version?.op, side.producer]);
-        return { recorded, after: Math.max(...makers.map((op) => op?.index ?? -1)) };
+        const after = Math.max(...makers.map((op) => op?.index ?? -1));
+        return { recorded, after, writers: sides.flatMap(writersOf) };
       });
   }
 
@@ -78,9 +86,7 @@ export class Dependencies {
 
   /** The comparisons of what these ops wrote. */
   comparisonsOf(ops: ReadonlySet<Op>): FailedComparison[] {
-    return this.comparisons.filter(({ recorded: { actual, expected } }) =>
-      [actual, expected].flatMap(writersOf).some((writer) => ops.has(writer)),
-    );
+    return this.comparisons.filter(({ writers }) => writers.some((op) => ops.has(op)));
   }
 
   /** These ops and the views by which one reaches what another wrote. */
@@ -114,9 +120,7 @@ export class Dependencies {
   /** The latest view op that gave this tensor, unless it only led back to the storage's own layout. */
   private viewBehind(value: Value, before: number): Op | undefined {
     const place = placeOf(value);
-    let first = value.version;
-    while (first?.parent) first = first.parent;
-    if (first?.op && writtenBy(first.op).some((made) => placeOf(made) === place)) return undefined;
+    if (this.allocated.has(place)) return undefined;
     return this.viewsByPlace.get(place)?.findLast(({ index }) => index < before);
   }
 

@@ -51,6 +51,12 @@ function mixesDevices({ name, inputs }: Op): boolean {
   return new Set(placed.map(({ device }) => device)).size > 1;
 }
 
+/** Lanes never write to memory, so this rule of PyTorch's is applied here too. */
+function writesToExpanded({ name, inputs: [target] }: Op): boolean {
+  if (opTable.get(name)?.form !== "in-place") return false;
+  return target.shape.some((size, dim) => size > 1 && target.strides[dim] === 0);
+}
+
 /** Slices must not make an op do something else: compute on nothing, or broadcast where it did not. */
 function requireAlike(recorded: readonly Value[], sliced: readonly Value[]): void {
   const shapes = new Map<string, Shape>();
@@ -94,6 +100,7 @@ export class OpRunner {
 
   private async refusalOf(prepared: Prepared): Promise<string | null> {
     if (mixesDevices(prepared.op)) return "its tensors are on different devices";
+    if (writesToExpanded(prepared.op)) return "its target's elements share memory";
     try {
       await this.compute(prepared);
       return null;

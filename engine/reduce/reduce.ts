@@ -18,7 +18,7 @@ import { isCompiledCall } from "../trace/twins";
 import { Dependencies } from "./dependencies";
 import type { LaneChoice } from "./op-runner";
 import { Search } from "./search";
-import { REDUCED_FROM } from "./trial";
+import { isReduced } from "./trial";
 
 export interface ReduceOptions {
   /** A new folder for the reduced trace. */
@@ -29,10 +29,6 @@ export interface ReduceOptions {
 }
 
 export type Reduced = { kind: "reduced"; folder: TraceFolder } | { kind: "kept"; why: string };
-
-export function isReduced(trace: Trace): boolean {
-  return REDUCED_FROM in trace.environment;
-}
 
 /** Why no part of this run could show its finding, where that is plain without trying. */
 function whyUncuttable(trace: Trace, finding: Finding): string | null {
@@ -129,7 +125,9 @@ async function reduceFinding(
     const search = new Search({ ...shared, engine, laneFor: choice, checkedOn, signal }, scratch);
     await search.run();
     const { best } = search;
-    if (best?.ops.length === trace.ops.length && best.slices.size === 0 && !signal.aborted) {
+    const isUncut = best?.ops.length === trace.ops.length && best.slices.size === 0;
+    // A bundle of a reduced run must not be told that it was not reduced.
+    if (isUncut && !isReduced(trace) && !signal.aborted) {
       return { kind: "kept", why: "The finding needs every op and every element of this run." };
     }
     if (best) {

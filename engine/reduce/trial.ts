@@ -19,7 +19,7 @@ import { type LaneChoice, OpRunner } from "./op-runner";
 import type { Slices } from "./slices";
 
 /** The entry of a trace's environment that marks it as a reduced run. */
-export const REDUCED_FROM = "reduced from";
+const REDUCED_FROM = "reduced from";
 const OPS_PER_TURN = 32;
 /** The trace lacks `assert_close`'s tolerance, so it fails again only with nearly its old gap. */
 const LEAST_SHARE_OF_GAP = 0.9;
@@ -51,6 +51,10 @@ export interface Outcome {
   readonly refusal: string | null;
   /** Why the blamed op could not be run. */
   readonly obstacle?: Error;
+}
+
+export function isReduced(trace: Trace): boolean {
+  return REDUCED_FROM in trace.environment;
 }
 
 function withoutNumbers(text: string): string {
@@ -216,7 +220,11 @@ class Trial {
     ignoreMissingBytes(() => this.recordFailedCall());
     folder.record(exception);
     const op = this.writer.indexOf(ending.error.op ?? null) ?? undefined;
-    folder.note({ ...ending, error: { ...ending.error, op } });
+    // A failed test is not run again in the script's own words, which may count and place elements.
+    const isStale = op === undefined && !isReduced(recorded) && /\d/.test(ending.error.message);
+    const remark = isStale ? "\n(These figures are from the whole run.)" : "";
+    const message = ending.error.message.trimEnd() + remark;
+    folder.note({ ...ending, error: { ...ending.error, message, op } });
   }
 
   private recordFailedCall(): void {
