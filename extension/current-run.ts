@@ -95,6 +95,8 @@ export class CurrentRun implements vscode.Disposable {
   private announce(): void {
     const finished = this.shown?.summary?.phase === "done";
     void vscode.commands.executeCommand("setContext", "tensorSleuth.finished", finished);
+    const isBundle = this.shown?.origin.kind === "bundle";
+    void vscode.commands.executeCommand("setContext", "tensorSleuth.bundle", isBundle);
     this.changed.fire();
   }
 }

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { BundleCommands } from "./bundle-commands";
+import { registerBundles } from "./bundles";
 import { CurrentRun } from "./current-run";
 import { registerDebugger } from "./debugger";
 import { EngineAccess } from "./engine-access";
@@ -27,7 +27,6 @@ export function activate(context: vscode.ExtensionContext): void {
   const runs: RunCommands = new RunCommands({ ...services, revealPanel: () => panel.reveal() });
   const recent = new RecentRuns({ ...services, runs });
   const panel = new PanelView({ ...services, files, navigation, recent });
-  const bundles = new BundleCommands({ ...services, panel, runs });
   const marks = new FindingMarks(engine, files);
   const hints = new TensorHints({ engine, current, files, panel });
 
@@ -35,8 +34,6 @@ export function activate(context: vscode.ExtensionContext): void {
     runSnippet: (uri) => runs.runSnippet(uri),
     runSelection: () => runs.runSelection(),
     cancel: () => runs.cancel(),
-    exportBundle: (uri) => bundles.export(uri),
-    openBundle: (uri) => bundles.open(uri),
     showOutput: async () => output.show(true),
     openInEditor: async () => panel.openInEditor(),
     clearRecentRuns: () => recent.clear(),
@@ -48,6 +45,7 @@ export function activate(context: vscode.ExtensionContext): void {
     context.subscriptions.push(vscode.commands.registerCommand(`tensorSleuth.${name}`, handler));
   }
   context.subscriptions.push(output, current, navigation, recent, panel, files, marks, hints);
+  registerBundles(context, { ...services, panel, runs, recent });
   registerTensorFiles(context, services);
   registerDebugger(context, services);
   // A window that died may have left an unfinished trace.

@@ -22,6 +22,7 @@ export class PanelView implements vscode.WebviewViewProvider, PanelContent, vsco
   private readonly hosts = new Set<PanelHost>();
   private readonly subscriptions: vscode.Disposable;
   private inEditor: vscode.WebviewPanel | undefined;
+  private inFileTab: vscode.WebviewPanel | undefined;
   private wasStale = false;
 
   constructor(private readonly services: RunPanelServices) {
@@ -62,7 +63,11 @@ export class PanelView implements vscode.WebviewViewProvider, PanelContent, vsco
         return this.postRecent();
       case "reveal":
         if (message.quietly) return navigation.moveCursor(message.file, message.line);
-        return navigation.reveal(message.file, message.line, this.inEditor);
+        return navigation.reveal(
+          message.file,
+          message.line,
+          this.inFileTab?.active ? this.inFileTab : this.inEditor,
+        );
       case "selected":
         return current.noteSelection(message.subject, message.selection);
       case "reopen":
@@ -97,6 +102,20 @@ export class PanelView implements vscode.WebviewViewProvider, PanelContent, vsco
     const host = this.serve(panel);
     panel.onDidChangeViewState(() => host.postState());
     panel.onDidDispose(() => (this.inEditor = undefined));
+  }
+
+  /** A bundle's tab bears its file's name, so it closes when another run takes its run's place. */
+  showInFileTab(tab: vscode.WebviewPanel): void {
+    const { current } = this.services;
+    const { run } = current;
+    this.inFileTab = tab;
+    const host = this.serve(tab);
+    const watcher = current.onDidChange(() => current.run !== run && tab.dispose());
+    tab.onDidChangeViewState(() => host.postState());
+    tab.onDidDispose(() => {
+      watcher.dispose();
+      if (this.inFileTab === tab) this.inFileTab = undefined;
+    });
   }
 
   /** Leaves the focus where it is. */

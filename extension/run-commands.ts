@@ -30,11 +30,14 @@ export class RunCommands {
     await Promise.allSettled([this.pending?.ended]);
   }
 
+  /** Whether code may run here. If not, it tells the user how to allow that. */
+  checkTrust(): boolean {
+    if (!vscode.workspace.isTrusted) void offerTrust();
+    return vscode.workspace.isTrusted;
+  }
+
   private async start(source: EditorScript): Promise<RunSummary | undefined> {
-    if (!vscode.workspace.isTrusted) {
-      void offerTrust();
-      return undefined;
-    }
+    if (!this.checkTrust()) return undefined;
     this.services.revealPanel();
     if (this.pending && isRunning(this.pending, source)) return this.pending.ended;
 

@@ -3,17 +3,13 @@ import { dtypes, isDtype } from "../../kernels/dtype";
 import { elementCount, type Layout, span } from "../../kernels/layout";
 import type { StoredTensor } from "../tensor-files/safetensors";
 import { blobKey } from "../trace/blobs";
-import type { Op, Trace, Value, Version } from "../trace/trace";
+import type { Trace, Version } from "../trace/trace";
 import { keptTensors } from "./kept-tensors";
 import { damaged, TENSOR_SEGMENT } from "./manifest";
+import { namedOps, valuesOf } from "./needs";
 
 /** These ops can reach parts of a storage that no recorded region covers. */
 const REACHING_OPS = /as_strided|resize|\.set_?\./;
-
-function valuesOf(op: Op): Value[] {
-  const paired = op.twin?.pairs.flatMap(({ compiled, eager }) => [compiled, eager]) ?? [];
-  return [...op.inputs, ...op.results, ...op.writes.map(({ before }) => before), ...paired];
-}
 
 function checkLayout(layout: Layout, what: string): void {
   const sound =
@@ -81,11 +77,19 @@ function checkKeptTensors(trace: Trace, stored: StoredTensor[]): void {
   }
 }
 
+/** Views find an op by its position, and follow the findings to theirs. */
+function checkOps(trace: Trace): void {
+  const misplaced = trace.ops.find(({ index }, position) => index !== position);
+  if (misplaced) throw damaged(`op ${misplaced.index} is out of order`);
+  namedOps(trace);
+}
+
 /** Throws a `Refusal` unless the trace is whole and fits the tensors that came with it. */
 export function checkConsistency(trace: Trace, stored: StoredTensor[]): void {
   if (!trace.ending || !trace.closed) throw damaged("its run has no end");
   // Source links would lead into whatever folder of this machine it names.
   if (trace.start.folder !== null) throw damaged("it names a folder outside itself");
+  checkOps(trace);
   checkValues(trace);
   checkKeptTensors(trace, stored);
 }

@@ -1,25 +1,28 @@
+import { describeState } from "../random/describe";
 import { buildReport } from "../report/report";
 import { layOut } from "../tensor-files/safetensors";
 import { blobKey } from "../trace/blobs";
-import { EventLog } from "../trace/event-log";
 import type { BlobRef, TraceEvent } from "../trace/events";
-import type { Trace } from "../trace/trace";
+import type { RandomStep } from "../trace/random-history";
+import { Trace } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
-import { keptTensors } from "./kept-tensors";
+import type { Draft } from "./draft";
+import { logBytes, type LogName, publicLog, type Rewrite } from "./logs";
 import { entryNames, snippetNames, TENSOR_SEGMENT } from "./manifest";
-import { pathHider } from "./private-paths";
 import { type NewEntry, writeZip } from "./zip-writer";
 
 /** Tensor values hardly compress, and deflate is far slower than a disk. */
 const MAX_COMPRESSED_TENSOR_BYTES = 64 * 2 ** 20;
 
+/** Where a blob lies in the bundle. Null for one that is not in it. */
 type Relocate = (blob: BlobRef) => BlobRef | null;
 
-/** The tensor file, and where each blob lies in it. */
-function packTensors(folder: TraceFolder): { entry: NewEntry; relocate: Relocate } {
-  const distinct = new Map([...keptTensors(folder.trace)].map((one) => [blobKey(one.bytes), one]));
+function packTensors(folder: TraceFolder, draft: Draft): { entry: NewEntry; relocate: Relocate } {
   const { header, tensors, byteLength } = layOut(
-    [...distinct.values()].map((tensor) => ({ ...tensor, length: tensor.bytes.length })),
+    draft.tensors.map((tensor) => {
+      const name = draft.excerpt?.tensorName(tensor.name) ?? tensor.name;
+      return { ...tensor, name, length: tensor.bytes.length };
+    }),
   );
   const offsets = new Map(tensors.map(({ bytes, offset }) => [blobKey(bytes), offset]));
   function* chunks(): Generator<Uint8Array> {
@@ -36,84 +39,104 @@ function packTensors(folder: TraceFolder): { entry: NewEntry; relocate: Relocate
   };
 }
 
-/** An event as a bundle holds it. Dropped bytes keep their old place, which the log calls dropped. */
-function bundledEvent(event: TraceEvent, relocate: Relocate): TraceEvent {
+/** An event as a bundle holds it: it names only bytes that are there, and says what is not. */
+function bundledEvents(event: TraceEvent, relocate: Relocate, { plan }: Draft): TraceEvent[] {
   switch (event.t) {
-    case "start":
-      return { ...event, folder: null };
     case "version":
-    case "restored":
-      return event.bytes ? { ...event, bytes: relocate(event.bytes) ?? event.bytes } : event;
+      return [{ ...event, bytes: (event.bytes && relocate(event.bytes)) ?? undefined }];
+    case "restored": {
+      const bytes = relocate(event.bytes);
+      return bytes ? [{ ...event, bytes }] : [];
+    }
+    case "dropped":
+      return [];
     case "check": {
       const results = event.results?.map((result) => {
         if (result === null || result === "recorded") return result;
         const bytes = relocate(result.bytes);
         return bytes && { ...result, bytes };
       });
-      return { ...event, results };
+      return [{ ...event, results }];
+    }
+    case "closed": {
+      const remedy = "For the rest, ask for a bundle with all values.";
+      return [...plan.leftOut.map((message) => ({ t: "notice" as const, message, remedy })), event];
     }
     default:
-      return event;
+      return [event];
   }
 }
 
-function* eventChunks(file: string): Generator<TraceEvent[]> {
-  const log = new EventLog(file);
-  try {
-    for (let chunk = log.readChunk(); chunk.length > 0; chunk = log.readChunk()) yield chunk;
-  } finally {
-    log.close();
-  }
+function environmentOf({ environment, settings, lanes, standIn }: Trace): object {
+  return { environment, settings, lanes, standIn };
 }
 
-/** Each stream becomes one event, because a path may be split between two pieces of output. */
-function* withOutputJoined(chunks: Iterable<TraceEvent[]>, trace: Trace): Generator<TraceEvent[]> {
-  const written = new Set<string>();
-  for (const chunk of chunks) {
-    yield chunk.flatMap((event): TraceEvent[] => {
-      if (event.t !== "output") return [event];
-      if (written.has(event.stream)) return [];
-      written.add(event.stream);
-      return [{ ...event, text: trace.output[event.stream] }];
-    });
+/** Each generator's first and last known state. The trace has every step between them. */
+function generatorsOf({ random }: Trace): object[] {
+  const ends = new Map<number, [RandomStep, RandomStep]>();
+  for (const step of random.steps) {
+    ends.set(step.generator.id, [ends.get(step.generator.id)?.[0] ?? step, step]);
   }
+  const described = (state: RandomStep["after"]) => ({ text: describeState(state), ...state });
+  return [...ends.values()].map(([first, last]) => ({
+    ...first.generator,
+    first: described(first.action === "draw" ? (first.before ?? first.after) : first.after),
+    last: described(last.after),
+  }));
 }
 
-function entriesOf(folder: TraceFolder): NewEntry[] {
-  const { trace } = folder;
-  const hidePaths = pathHider(trace.start.folder);
-  const tensors = packTensors(folder);
-  function* log(name: "events" | "journal"): Generator<Uint8Array> {
-    for (const chunk of withOutputJoined(eventChunks(folder.file(name)), trace)) {
-      const events = chunk.map((event) => hidePaths(bundledEvent(event, tensors.relocate)));
-      yield Buffer.from(events.map((event) => `${JSON.stringify(event)}\n`).join(""));
+function entriesOf(folder: TraceFolder, draft: Draft): NewEntry[] {
+  const { hide, repro } = draft;
+  const tensors = packTensors(folder, draft);
+  const cut = draft.excerpt?.rewriter() ?? ((event) => [event]);
+  const rewrite: Rewrite = (event) =>
+    cut(event).flatMap((kept) => bundledEvents(kept, tensors.relocate, draft));
+  // The JSON entries follow the logs, and describe the run as a reader of the bundle will see it.
+  const bundled = new Trace();
+  function* log(name: LogName): Generator<Uint8Array> {
+    for (const events of publicLog(folder, name, hide, rewrite)) {
+      for (const event of events) bundled.apply(event);
+      yield logBytes(events);
     }
   }
-  const report = `${JSON.stringify(hidePaths(buildReport(trace)), null, 2)}\n`;
+  function* json(describe: (trace: Trace) => object): Generator<Uint8Array> {
+    yield Buffer.from(`${JSON.stringify(describe(bundled), null, 2)}\n`);
+  }
   const texts = [
-    { name: snippetNames[trace.start.language], chunks: [Buffer.from(hidePaths(folder.source))] },
-    { name: entryNames.report, chunks: [Buffer.from(report)] },
+    { name: snippetNames[folder.trace.start.language], chunks: [Buffer.from(repro.snippet)] },
+    { name: entryNames.issueReport, chunks: [Buffer.from(repro.issueReport)] },
+    ...repro.files.map(({ name, bytes }) => ({ name, chunks: [bytes] })),
     { name: entryNames.events, chunks: log("events") },
     { name: entryNames.journal, chunks: log("journal") },
+    { name: entryNames.report, chunks: json(buildReport) },
+    { name: entryNames.environment, chunks: json(environmentOf) },
+    { name: entryNames.generators, chunks: json(generatorsOf) },
   ];
   return [...texts.map((entry) => ({ ...entry, compress: true })), tensors.entry];
 }
 
 const writeProblems: Partial<Record<string, string>> = {
   ENOSPC: "the disk is full. Free some space, or choose another place",
+  EDQUOT: "your disk quota is used up. Free some space, or choose another place",
+  ENOENT: "there is no such folder, or the run's trace is gone",
   EACCES: "that folder is not writable. Choose another place",
   EROFS: "that folder is not writable. Choose another place",
   EISDIR: "it is a folder. Give a file's name",
 };
 
-/** Writes a finished run as a repro bundle. A failure leaves any older file as it was. */
-export async function exportBundle(folder: TraceFolder, destination: string) {
-  if (!folder.trace.closed) {
-    throw new Error("This run has not ended. Wait for it, or cancel it, and then export.");
-  }
+/** Writes a run's draft as a repro bundle. A failure or a cancel leaves any older file as it was. */
+export async function exportBundle(
+  folder: TraceFolder,
+  draft: Draft,
+  destination: string,
+  signal?: AbortSignal,
+) {
+  const { values, leftOut, notes } = draft.plan;
+  const contents = { values, leftOut: draft.leftOut, notes: [...leftOut, ...notes] };
   try {
-    return { byteLength: await writeZip(destination, entriesOf(folder)) };
+    return { byteLength: await writeZip(destination, entriesOf(folder, draft), contents, signal) };
   } catch (cause) {
+    signal?.throwIfAborted();
     const { code = "", message } = cause as NodeJS.ErrnoException;
     throw new Error(`Cannot write ${destination}: ${writeProblems[code] ?? message}.`, { cause });
   }

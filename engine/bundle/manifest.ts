@@ -1,6 +1,6 @@
 /** What a bundle holds, and how large that may be. `docs/bundle-format.md` is the specification. */
 import * as v from "valibot";
-import type { Language } from "../protocol";
+import type { BundleValues, Language } from "../protocol";
 
 export const BUNDLE_FORMAT = 1;
 export const PRODUCT = "tensor-sleuth";
@@ -10,6 +10,9 @@ export const entryNames = {
   events: "trace/events.jsonl",
   journal: "trace/journal.jsonl",
   report: "report.json",
+  issueReport: "report.md",
+  environment: "environment.json",
+  generators: "generators.json",
   tensors: "tensors.safetensors",
 };
 
@@ -48,6 +51,19 @@ const manifestSchema = v.object({
 
 export type Manifest = v.InferOutput<typeof manifestSchema>;
 export type ManifestEntry = Manifest["entries"][number];
+
+export interface LeftOut {
+  ops: number;
+  tensors: number;
+  tensorBytes: number;
+}
+
+/** The manifest's word to people and other tools. Opening relies on the trace's own notices. */
+export interface Contents {
+  values: BundleValues;
+  leftOut: LeftOut;
+  notes: string[];
+}
 
 /** Why a file is not opened. The message follows "Cannot open FILE: ". */
 export class Refusal extends Error {}

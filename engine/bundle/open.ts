@@ -59,6 +59,15 @@ async function unpackTensors(location: string): Promise<StoredTensor[]> {
   return stored;
 }
 
+function reasonFor(cause: unknown): string {
+  const { message, code } = cause as NodeJS.ErrnoException;
+  if (cause instanceof BadSafetensors)
+    return damaged(`in ${entryNames.tensors}, ${message}`).message;
+  if (cause instanceof RangeError)
+    return damaged("a line is too long or too deeply nested").message;
+  return code === "ENOSPC" ? "the disk is too full to unpack it. Free some space." : message;
+}
+
 /** Verifies a bundle and unpacks it into a new trace folder. Nothing in it is run. */
 export async function unpackBundle(bundle: string, location: string): Promise<TraceFolder> {
   fs.mkdirSync(location, { recursive: true, mode: 0o700 });
@@ -75,10 +84,6 @@ export async function unpackBundle(bundle: string, location: string): Promise<Tr
   } catch (cause) {
     folder?.close();
     fs.rmSync(location, { recursive: true, force: true, maxRetries: 3 });
-    const { message } =
-      cause instanceof BadSafetensors
-        ? damaged(`in ${entryNames.tensors}, ${cause.message}`)
-        : (cause as Error);
-    throw new Error(`Cannot open ${path.basename(bundle)}: ${message}`, { cause });
+    throw new Error(`Cannot open ${path.basename(bundle)}: ${reasonFor(cause)}`, { cause });
   }
 }

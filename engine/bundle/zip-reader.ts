@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { text } from "node:stream/consumers";
 import { type Entry, openPromise, type ZipFile } from "yauzl";
+import { BUNDLE_SUFFIX } from "../protocol";
 import {
   brokenLimit,
   damaged,
@@ -44,11 +45,28 @@ async function listEntries(zip: ZipFile): Promise<Map<string, Entry>> {
     if (climber) throw new Refusal(`its entry ${climber} climbs out of its folder.`);
     throw damaged(message);
   }
-  const limit = brokenLimit(
-    [...entries].map(([name, one]) => ({ name, size: one.uncompressedSize })),
-  );
+  const own = withoutTopFolder(entries);
+  const limit = brokenLimit([...own].map(([name, one]) => ({ name, size: one.uncompressedSize })));
   if (limit) throw new Refusal(`${limit}.`);
-  return entries;
+  return own;
+}
+
+/** A bundle that was unzipped and zipped again lies in a folder, perhaps beside a Mac's extras. */
+function withoutTopFolder(entries: Map<string, Entry>): Map<string, Entry> {
+  if (entries.has(entryNames.manifest)) return entries;
+  const names = [...entries.keys()].filter((name) => !name.split("/").includes("__MACOSX"));
+  const manifests = names.filter((name) => name.endsWith(`/${entryNames.manifest}`));
+  if (manifests.length > 1) {
+    throw new Refusal("it holds several bundles. Unzip it, and zip each one's folder by itself.");
+  }
+  if (manifests.length === 0) {
+    const inner = names.find((name) => name.endsWith(BUNDLE_SUFFIX));
+    if (inner) throw new Refusal(`it is a zip file around ${inner}. Unzip it, and open that.`);
+    return entries;
+  }
+  const top = manifests[0].slice(0, -entryNames.manifest.length);
+  const inside = [...entries].filter(([name]) => name.startsWith(top));
+  return new Map(inside.map(([name, entry]) => [name.slice(top.length), entry]));
 }
 
 /** A bundle's zip file. An entry's name is only ever looked up, never used as a path. */
@@ -72,7 +90,16 @@ export class BundleZip {
     if (!this.entries.has(entryNames.manifest)) {
       throw new Refusal(`it is not a repro bundle: it has no ${entryNames.manifest}.`);
     }
-    return parseManifest(await text(this.chunks(entryNames.manifest)));
+    const manifest = parseManifest(await text(this.chunks(entryNames.manifest)));
+    // The zip's directory tells this at once, before a large entry is unpacked in vain.
+    for (const { name, size } of manifest.entries) {
+      const entry = this.entries.get(name);
+      if (!entry) throw damaged(`${name} is missing`);
+      if (entry.uncompressedSize !== size) {
+        throw damaged(`${name} cannot be unpacked to the size that the manifest lists`);
+      }
+    }
+    return manifest;
   }
 
   /** Throws after the last chunk if they were not what the manifest lists. */

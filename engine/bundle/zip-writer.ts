@@ -7,6 +7,7 @@ import { version } from "../../package.json";
 import {
   brokenLimit,
   BUNDLE_FORMAT,
+  type Contents,
   entryNames,
   type Manifest,
   type ManifestEntry,
@@ -31,22 +32,28 @@ function* listing({ name, chunks }: NewEntry, listed: ManifestEntry[]): Generato
   listed.push({ name, size, sha256: hash.digest("hex") });
 }
 
-function* manifestChunks(entries: ManifestEntry[]): Generator<Uint8Array> {
+function* manifestChunks(entries: ManifestEntry[], contents: Contents): Generator<Uint8Array> {
   const limit = brokenLimit(entries);
-  if (limit) throw new Error(`${limit}. Make the script shorter, and export again`);
-  const manifest: Manifest = { format: BUNDLE_FORMAT, product: PRODUCT, version, entries };
+  if (limit) throw new Error(`${limit}. Export with fewer values, or make the script shorter`);
+  const manifest: Manifest & Contents = {
+    format: BUNDLE_FORMAT,
+    product: PRODUCT,
+    version,
+    ...contents,
+    entries,
+  };
   yield Buffer.from(`${JSON.stringify(manifest, null, 2)}\n`);
 }
 
 /** The manifest comes last, once the other entries' checksums are known. */
-function zipStream(entries: NewEntry[]): Readable {
+function zipStream(entries: NewEntry[], contents: Contents): Readable {
   const zip = new ZipFile();
   const output = zip.outputStream as Readable;
   const fail = (error: Error) => output.destroy(error);
   const listed: ManifestEntry[] = [];
   const all = [
     ...entries.map((entry) => ({ ...entry, chunks: listing(entry, listed) })),
-    { name: entryNames.manifest, chunks: manifestChunks(listed), compress: true },
+    { name: entryNames.manifest, chunks: manifestChunks(listed, contents), compress: true },
   ];
   zip.on("error", fail);
   for (const { name, chunks, compress } of all) {
@@ -59,14 +66,22 @@ function zipStream(entries: NewEntry[]): Readable {
 }
 
 /** Writes the entries and their manifest, and gives the file's size. It is all or nothing. */
-export async function writeZip(destination: string, entries: NewEntry[]): Promise<number> {
+export async function writeZip(
+  destination: string,
+  entries: NewEntry[],
+  contents: Contents,
+  signal?: AbortSignal,
+): Promise<number> {
   const partial = `${destination}.${randomUUID().slice(0, 8)}.partial`;
   const file = await fs.promises.open(partial, "wx");
   const removePartial = () => fs.rmSync(partial, { force: true });
   process.on("exit", removePartial);
   try {
-    await pipeline(zipStream(entries), file.createWriteStream({ flush: true }));
+    await pipeline(zipStream(entries, contents), file.createWriteStream({ flush: true }), {
+      signal,
+    });
     const { size } = await fs.promises.stat(partial);
+    signal?.throwIfAborted();
     await fs.promises.rename(partial, destination);
     return size;
   } finally {

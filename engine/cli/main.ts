@@ -1,13 +1,15 @@
 /** The `tensor-sleuth` command. */
-import { Command, CommanderError, InvalidArgumentError } from "commander";
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { version } from "../../package.json";
-import { ruleNames } from "../protocol";
+import { bundleValues, ruleNames } from "../protocol";
 import { printable } from "../report/text";
 import { diff } from "./diff";
 import { doctor } from "./doctor";
 import { inspect } from "./inspect";
 import { open } from "./open";
 import { exitCodes } from "./printing";
+import { addReduceCommand } from "./reduce";
+import { addReplayCommand } from "./replay";
 import { run } from "./run";
 
 /** About 24 days: the longest that a timer can wait. */
@@ -74,11 +76,20 @@ command("run", "run a script, check each op, and report what went wrong")
   )
   .option("--timeout <seconds>", "end the script after this long", parseSeconds)
   .option("--bundle <out>", "also write a repro bundle, such as bug.repro.zip")
+  .addOption(
+    new Option(
+      "--bundle-values <which>",
+      "the bundle's tensor values; needed, the default, stays under 25 MB",
+    ).choices(bundleValues),
+  )
   .action(run);
 
 command("open", "print a repro bundle's report as it was recorded; runs nothing")
   .argument("<bundle>", "a .repro.zip file")
   .action(open);
+
+addReplayCommand(program, parseLanes);
+addReduceCommand(program, parseSeconds);
 
 command("inspect", "list a file's tensors, or show one's statistics and values")
   .argument("<file>", "a .npy, .npz, .safetensors, .pt or .pth file")

@@ -1,16 +1,17 @@
 import fs from "node:fs";
 import path from "node:path";
-import { DEFAULT_BUDGET_BYTES, type Language, type Script } from "../protocol";
-import { printable } from "../report/text";
+import { type BundleValues, DEFAULT_BUDGET_BYTES, type Language, type Script } from "../protocol";
 import { pythonCandidates } from "./interpreters";
 import { type PrintOptions, printReport } from "./printing";
 import { withSession } from "./session";
+import { writeBundle } from "./write-bundle";
 
 interface RunOptions extends PrintOptions {
   python?: string;
   lanes?: string[];
   timeout?: number;
   bundle?: string;
+  bundleValues?: BundleValues;
   standIn: boolean;
   cudaMultiprocessors?: number;
   ignore?: string[];
@@ -48,6 +49,7 @@ export async function run(file: string, scriptArguments: string[], options: RunO
   const script = readScript(file);
   const bundle = options.bundle === undefined ? null : path.resolve(options.bundle);
   if (bundle) checkBundlePath(bundle, file);
+  else if (options.bundleValues) throw new Error("--bundle-values needs --bundle OUT.");
   const lanes = options.lanes ?? null;
   const withoutGpu = script.language === "python" && lanes !== null && !lanes.includes("webgpu");
 
@@ -78,9 +80,6 @@ export async function run(file: string, scriptArguments: string[], options: RunO
     const report = await client.request("report", { trace });
     process.stdout.write(separator);
     printReport(report, options);
-    if (!bundle) return;
-    const { byteLength } = await client.request("exportBundle", { trace, path: bundle });
-    const size = `${byteLength.toLocaleString("en-US")} bytes`;
-    if (!options.json) process.stdout.write(`\nWrote ${printable(bundle)} (${size}).\n`);
+    if (bundle) await writeBundle(session, bundle, options.bundleValues ?? "needed", options);
   });
 }

@@ -1,3 +1,4 @@
+export * from "./bundles";
 export * from "./devices";
 export * from "./diffs";
 export * from "./files";
@@ -5,8 +6,10 @@ export * from "./finding-text";
 export * from "./ops";
 export * from "./panel";
 export * from "./random";
+export * from "./reduction";
 export * from "./report";
 export * from "./requests";
+export * from "./reruns";
 export * from "./subject";
 export * from "./tensors";
 export * from "./views";

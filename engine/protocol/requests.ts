@@ -1,10 +1,13 @@
 /** The engine's requests and notifications. */
+import type { BundleRequests } from "./bundles";
 import type { DeviceRequests } from "./devices";
 import type { DiffRequests } from "./diffs";
 import type { FileRequests } from "./files";
 import type { OpRequests } from "./ops";
 import type { RandomView } from "./random";
+import type { ReductionRequests } from "./reduction";
 import type { Notice, Report } from "./report";
+import type { RerunRequests } from "./reruns";
 import type { InTrace, PythonCandidates } from "./subject";
 import type { SliceRequests, TensorRequests } from "./tensors";
 import type { Assignment, Insertion, Language, RunSummary, TensorDetail } from "./views";
@@ -49,7 +52,16 @@ export interface Diagnosis {
 
 /** Each request's parameters and result. A failure is an error whose message says what to do. */
 export interface Requests
-  extends OpRequests, TensorRequests, SliceRequests, DiffRequests, DeviceRequests, FileRequests {
+  extends
+    BundleRequests,
+    OpRequests,
+    TensorRequests,
+    SliceRequests,
+    DiffRequests,
+    DeviceRequests,
+    FileRequests,
+    ReductionRequests,
+    RerunRequests {
   /** Answers when the run has ended and been checked, however it ended. */
   run(request: RunRequest): RunSummary;
   cancel(params: InTrace): null;
@@ -70,9 +82,6 @@ export interface Requests
   ignoreComment(
     params: Pick<Script, "text" | "language"> & { line: number; rule: string },
   ): Insertion | null;
-  exportBundle(params: InTrace & { path: string }): { byteLength: number };
-  /** Unpacks into `trace`, a new folder. */
-  openBundle(params: InTrace & { path: string }): RunSummary;
   doctor(params: Pick<RunRequest, "python">): Diagnosis[];
 }
 

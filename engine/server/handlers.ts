@@ -1,4 +1,4 @@
-import { exportBundle } from "../bundle/export";
+import { Exporter } from "../bundle/exporter";
 import { unpackBundle } from "../bundle/open";
 import { assignmentsIn } from "../inspect/assignments/assignments";
 import { type Answers, Context } from "../inspect/context";
@@ -18,12 +18,16 @@ import type {
   Method,
   OpRequests,
   Params,
+  ReductionRequests,
+  RerunRequests,
   Result,
   SliceRequests,
   Subject,
   TensorRequests,
 } from "../protocol";
+import { reductionAnswers } from "../reduce/answers";
 import { buildReport, summarize } from "../report/report";
+import { rerunAnswers } from "../rerun/answers";
 import { recoverRun } from "../run/run";
 import { TraceFolder } from "../trace/trace-folder";
 import { diagnose } from "./doctor";
@@ -34,6 +38,7 @@ export type Handlers = { [M in Method]: (params: Params<M>) => Promise<Result<M>
 
 export function createHandlers(lanes: EngineLanes, runs: Runs): Handlers {
   const traces = new OpenTraces();
+  const exporter = new Exporter(lanes);
   const inTrace =
     <P extends { trace: string }, R>(answer: (folder: TraceFolder, params: P) => R | Promise<R>) =>
     (params: P) =>
@@ -58,6 +63,8 @@ export function createHandlers(lanes: EngineLanes, runs: Runs): Handlers {
     ...inContext<keyof DiffRequests>(diffAnswers),
     ...inContext<keyof DeviceRequests>(deviceAnswers),
     ...inContext<keyof FileRequests>(fileAnswers),
+    ...inContext<keyof ReductionRequests>(reductionAnswers),
+    ...inContext<keyof RerunRequests>(rerunAnswers),
     async run(request) {
       traces.forget(request.trace);
       const create = (location: string) =>
@@ -83,7 +90,13 @@ export function createHandlers(lanes: EngineLanes, runs: Runs): Handlers {
     random: inTrace((folder) => randomView(folder.trace.random)),
     assignments: inTrace((folder, { file, text }) => assignmentsIn(folder.trace, file, text)),
     ignoreComment: async (params) => ignoreComment(params),
-    exportBundle: inTrace((folder, { path }) => exportBundle(folder, path)),
+    planBundle: inTrace((folder, { choices }) => exporter.plan(folder, choices)),
+    exportBundle: inTrace((folder, { path, values }) => exporter.write(folder, path, values)),
+    issueReport: inTrace((folder) => exporter.issueReport(folder)),
+    async cancelExport({ trace }) {
+      exporter.cancel(trace);
+      return null;
+    },
     async openBundle({ trace, path }) {
       traces.forget(trace);
       lanes.pytorch.delete(trace);

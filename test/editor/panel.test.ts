@@ -1,6 +1,7 @@
 import { describe } from "vitest";
 import { Session } from "./session";
 import { breakpointSuite } from "./views/breakpoint";
+import { bundlesSuite } from "./views/bundles";
 import { devicesSuite } from "./views/devices";
 import { diffSuite } from "./views/diff";
 import { filesSuite } from "./views/files";
@@ -16,4 +17,5 @@ describe("tensor view", () => tensorSuite(session));
 describe("diff view", () => diffSuite(session));
 describe("devices view", () => devicesSuite(session));
 describe("files view", () => filesSuite(session));
+describe("bundles view", () => bundlesSuite(session));
 describe("breakpoint view", () => breakpointSuite(session));

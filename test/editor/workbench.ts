@@ -1,3 +1,5 @@
+import fs from "node:fs";
+import path from "node:path";
 import type { Page } from "playwright-core";
 
 const LISTING_WAIT_MS = 3000;
@@ -51,7 +53,20 @@ export class Workbench {
     await this.page.locator(".quick-input-title", { hasText: title }).waitFor();
     await this.quickRows.first().waitFor();
     if (file) await this.quickInput.fill(file);
+    // The dialog ignores Enter while it lists another folder.
+    if (file && fs.existsSync(file)) {
+      await this.quickRows
+        .filter({ hasText: path.basename(file) })
+        .first()
+        .waitFor();
+    }
     await this.quickInput.press("Enter");
+  }
+
+  /** Takes an item of the quick pick that is open, or about to be. */
+  async choose(label: string) {
+    const row = this.quickRows.filter({ hasText: label }).first();
+    await row.click();
   }
 
   async setTheme(name: string) {

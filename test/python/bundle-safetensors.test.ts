@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { exportBundle } from "../../engine/bundle/export";
+import { exportRun } from "../support/bundles";
 import { scratchFolder } from "../support/runs";
 import { LANE_BYTES, RESTORED, sampleTrace, samples } from "../support/sample-trace";
 
@@ -22,7 +22,7 @@ print(json.dumps({
 
 test("Python's zipfile and safetensors read every kept tensor of a bundle", async () => {
   const bundle = scratch.fresh(".repro.zip");
-  await exportBundle(sampleTrace(scratch.fresh()), bundle);
+  await exportRun(sampleTrace(scratch.fresh()), bundle);
   const python = process.env.TENSOR_SLEUTH_TEST_PYTHON!;
   const printed = execFileSync(python, ["-c", READER, bundle, scratch.folder()]);
   const versions = samples.map(({ id, dtype, bytes }) => {

@@ -1,41 +1,27 @@
-import { createHash } from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { buffer } from "node:stream/consumers";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
-import { openPromise } from "yauzl";
-import { ZipFile } from "yazl";
+import { draftBundles } from "../../engine/bundle/draft";
 import { exportBundle } from "../../engine/bundle/export";
 import { unpackBundle } from "../../engine/bundle/open";
 import { pathHider } from "../../engine/bundle/private-paths";
 import { buildReport } from "../../engine/report/report";
 import { TraceFolder } from "../../engine/trace/trace-folder";
+import { type Entries, entriesIn, exportRun, lanes, withEntry, zipped } from "../support/bundles";
 import { scratchFolder } from "../support/runs";
 import { DROPPED, LANE_BYTES, RESTORED, sampleTrace, samples } from "../support/sample-trace";
-
-type Entries = Map<string, Buffer>;
 
 const scratch = scratchFolder();
 const original = sampleTrace(scratch.fresh());
 const bundle = scratch.fresh(".repro.zip");
-const entries: Entries = new Map();
+let entries: Entries;
 
 beforeAll(async () => {
-  await exportBundle(original, bundle);
-  const zip = await openPromise(bundle);
-  for await (const entry of zip.eachEntry()) {
-    entries.set(entry.fileName, await buffer(await zip.openReadStreamPromise(entry)));
-  }
+  await exportRun(original, bundle);
+  entries = await entriesIn(bundle);
 });
-
-function zipped(contents: Entries): Promise<Buffer> {
-  const zip = new ZipFile();
-  for (const [name, bytes] of contents) zip.addBuffer(bytes, name);
-  zip.end();
-  return buffer(zip.outputStream);
-}
 
 function replaced(bytes: Buffer, from: string, to: string): Buffer {
   expect(bytes.includes(from)).toBe(true);
@@ -45,14 +31,7 @@ function replaced(bytes: Buffer, from: string, to: string): Buffer {
 /** A bundle with one entry changed, and a manifest that agrees unless `stale`. */
 function edited(name: string, from: string, to: string, stale = false): Promise<Buffer> {
   const bytes = replaced(entries.get(name)!, from, to);
-  const contents = new Map(entries).set(name, bytes);
-  if (stale) return zipped(contents);
-  const manifest = JSON.parse(String(entries.get("manifest.json")));
-  Object.assign(
-    manifest.entries.find((entry: { name: string }) => entry.name === name),
-    { size: bytes.length, sha256: createHash("sha256").update(bytes).digest("hex") },
-  );
-  return zipped(contents.set("manifest.json", Buffer.from(JSON.stringify(manifest))));
+  return zipped(stale ? new Map(entries).set(name, bytes) : withEntry(entries, name, bytes));
 }
 
 async function withEntryNamed(name: string): Promise<Buffer> {
@@ -90,7 +69,7 @@ test("export then open gives the same report and kept bytes, also a second time"
   expect(JSON.parse(String(entries.get("report.json")))).toEqual(buildReport(opened.trace));
   expectSameBytes(opened);
   const again = scratch.fresh(".repro.zip");
-  expect(await exportBundle(opened, again)).toEqual({ byteLength: fs.statSync(again).size });
+  expect((await exportRun(opened, again)).byteLength).toBe(fs.statSync(again).size);
   expectSameBytes(await unpackBundle(again, scratch.fresh()));
 });
 
@@ -121,11 +100,44 @@ test("a failed export leaves an older bundle as it was, and no half file", async
   const destination = path.join(folder, "a.repro.zip");
   fs.writeFileSync(destination, "older");
   const broken = TraceFolder.open(sampleTrace(scratch.fresh()).path);
+  const [draft] = await draftBundles(broken, lanes, ["all"]);
   broken.blobs.delete(broken.trace.version(0).bytes!.segment);
-  await expect(exportBundle(broken, destination)).rejects.toThrow("Cannot write");
+  await expect(exportBundle(broken, draft, destination)).rejects.toThrow("Cannot write");
   expect(fs.readdirSync(folder)).toEqual(["a.repro.zip"]);
   expect(fs.readFileSync(destination, "utf8")).toBe("older");
 });
+
+test("a cancel during the write leaves an older bundle as it was, and no half file", async () => {
+  const folder = scratch.folder();
+  const destination = path.join(folder, "a.repro.zip");
+  fs.writeFileSync(destination, "older");
+  const run = sampleTrace(scratch.fresh());
+  const [draft] = await draftBundles(run, lanes, ["all"]);
+  const cancellation = new AbortController();
+  const read = run.blobs.read.bind(run.blobs);
+  run.blobs.read = (blob) => {
+    cancellation.abort(new Error("cancelled"));
+    return read(blob);
+  };
+  const writing = exportBundle(run, draft, destination, cancellation.signal);
+  await expect(writing).rejects.toThrow(/^cancelled$/);
+  expect(fs.readdirSync(folder)).toEqual(["a.repro.zip"]);
+  expect(fs.readFileSync(destination, "utf8")).toBe("older");
+});
+
+function inFolder(top: string): [string, Buffer][] {
+  return [...entries].map(([name, bytes]) => [top + name, bytes]);
+}
+
+test.each(["bug.repro/", "Downloads/bug/", ""])(
+  "a bundle that a Mac zipped again under '%s' opens",
+  async (top) => {
+    const extras = [`__MACOSX/${top}._manifest.json`, `__MACOSX/${top}manifest.json`, ".DS_Store"];
+    const junk = extras.map((name): [string, Buffer] => [name, Buffer.of(0)]);
+    const bytes = await zipped(new Map([...junk, ...inFolder(top)]));
+    expectSameBytes(await open(bytes, scratch.folder()));
+  },
+);
 
 test("a home folder is hidden in a file URL too", () => {
   const url = "at file:///home/j%C3%B6rg%20m/a.mjs:3";
@@ -149,6 +161,8 @@ test.each<[string, () => Buffer | Promise<Buffer>, string | RegExp]>([
   ["an empty file", () => Buffer.alloc(0), "not a zip file"],
   ["a truncated file", () => fs.readFileSync(bundle).subarray(0, -30), "cut short"],
   ["another zip", () => zipped(new Map([["a.txt", Buffer.of(1)]])), "not a repro bundle"],
+  ["two bundles", () => zipped(new Map([...inFolder("a/"), ...inFolder("b/")])), "several bundles"],
+  ["a zipped bundle", () => zipped(new Map([["a.repro.zip", Buffer.of(1)]])), "Unzip it"],
   ["a missing entry", () => zipped(new Map([...entries].slice(1))), "snippet.py is missing"],
   ["a bad checksum", () => edited("report.json", "a.py", "b.py", true), "its checksum"],
   ["a climbing entry", () => withEntryNamed("../escaped"), "climbs out"],
@@ -192,6 +206,16 @@ test.each<[string, () => Buffer | Promise<Buffer>, string | RegExp]>([
     "a lane result of another size",
     () => edited(JOURNAL, '"bool"', '"int16"'),
     "op.0.cpu.0 does not fit",
+  ],
+  [
+    "an error at an op that never ran",
+    () =>
+      edited(
+        JOURNAL,
+        '"error":null',
+        '"error":{"type":"","message":"","file":null,"line":1,"op":99}',
+      ),
+    "op 99 is used but never defined",
   ],
   ["a run with no end", () => edited(JOURNAL, '{"t":"closed"}\n', ""), "has no end"],
   ["a named folder", () => edited(JOURNAL, '"folder":null', '"folder":"/"'), "names a folder"],

@@ -96,6 +96,7 @@ export function shellSuite(session: Session) {
     test(`${file} comes back from its bundle`, async () => {
       const { workbench, panel, folder } = session;
       await workbench.command("Tensor Sleuth: Export Repro Bundle");
+      await workbench.choose("What the findings need first");
       await workbench.answerFileDialog("Export Repro Bundle");
       await workbench.notification(`Exported ${bundle}`).waitFor();
       await workbench.command("View: Close All Editors");
