@@ -20,6 +20,8 @@ import type { LaneChoice } from "./op-runner";
 import { Search } from "./search";
 import { isReduced } from "./trial";
 
+export { isReduced };
+
 export interface ReduceOptions {
   /** A new folder for the reduced trace. */
   into: string;
