@@ -2,15 +2,16 @@
 import { diffArrays } from "diff";
 import { sameShape } from "../../kernels/layout";
 import { isView, shortName } from "../rules/evidence/dataflow";
-import type { Op, Value } from "../trace/trace";
+import type { Op, Site, Value } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
 
 export type Pair = readonly [a: Op, b: Op];
 type Match = readonly [a: number, b: number];
 
-/** Myers's algorithm takes the square of the edits, so beyond this many it goes window by window. */
+/** Myers's algorithm takes the square of the edits, so it gives up beyond this many. */
 const MOST_EDITS = 1500;
-const WINDOW = 256;
+/** How far from a pair a better partner is looked for. */
+const NEIGHBOURS = 8;
 const MOST_COPIES_IN_A_ROW = 16;
 
 /** Views, casts, moves and copies, which one run often has and the other lacks. */
@@ -31,8 +32,8 @@ export function plainArguments({ args, kwargs }: Op): string {
   return [...args.map(text), ...named].join(", ");
 }
 
-function commonRun(a: number[], b: number[], maxEditLength: number): Match[] | null {
-  const changes = diffArrays(a, b, { maxEditLength });
+function commonRun(a: number[], b: number[]): Match[] | null {
+  const changes = diffArrays(a, b, { maxEditLength: MOST_EDITS });
   if (!changes) return null;
   const matches: Match[] = [];
   let [i, j] = [0, 0];
@@ -44,18 +45,37 @@ function commonRun(a: number[], b: number[], maxEditLength: number): Match[] | n
   return matches;
 }
 
-function commonByWindows(a: number[], b: number[]): Match[] {
-  const matches: Match[] = [];
-  let [i, j] = [0, 0];
-  while (i < a.length && j < b.length) {
-    const found = commonRun(a.slice(i, i + WINDOW), b.slice(j, j + WINDOW), 2 * WINDOW) ?? [];
-    // Near a window's end, an op's partner may lie outside it.
-    const sure = found.slice(0, Math.ceil(found.length / 2));
-    for (const [x, y] of sure) matches.push([i + x, j + y]);
-    const [lastX, lastY] = sure.at(-1) ?? [WINDOW - 1, WINDOW - 1];
-    [i, j] = [i + lastX + 1, j + lastY + 1];
+/** The most matches that are in order in B. They come in order in A. */
+function longestInOrder(matches: readonly Match[]): Match[] {
+  interface Link {
+    match: Match;
+    previous: Link | undefined;
   }
-  return matches;
+  // By length: the chain that ends earliest in B.
+  const chains: Link[] = [];
+  for (const match of matches) {
+    let [low, high] = [0, chains.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (chains[middle].match[1] < match[1]) low = middle + 1;
+      else high = middle;
+    }
+    chains[low] = { match, previous: low > 0 ? chains[low - 1] : undefined };
+  }
+  const longest: Match[] = [];
+  for (let link = chains.at(-1); link; link = link.previous) longest.push(link.match);
+  return longest.reverse();
+}
+
+/** So many edits come from a loop, where each op's nth turn belongs with its nth turn. */
+function commonByTurns(a: number[], b: number[]): Match[] {
+  const waiting = new Map<number, number[]>(b.map((key) => [key, []]));
+  for (let j = b.length - 1; j >= 0; j--) waiting.get(b[j])?.push(j);
+  const matches = a.flatMap((key, i): Match[] => {
+    const j = waiting.get(key)?.pop();
+    return j === undefined ? [] : [[i, j]];
+  });
+  return longestInOrder(matches);
 }
 
 /** An op with a null key is paired with none. */
@@ -76,7 +96,7 @@ function pairByKey(a: readonly Op[], b: readonly Op[], key: Key): Pair[] {
   const left = keyedA.filter(({ number }) => inB.has(number));
   const right = keyedB.filter(({ number }) => inA.has(number));
   const [x, y] = [left, right].map((side) => side.map(({ number }) => number));
-  const matches = commonRun(x, y, MOST_EDITS) ?? commonByWindows(x, y);
+  const matches = commonRun(x, y) ?? commonByTurns(x, y);
   return matches.map(([i, j]) => [left[i].op, right[j].op]);
 }
 
@@ -100,6 +120,17 @@ function isLast(op: Op): boolean {
   return !passesThrough(op) && op.results.every(({ readers }) => readers.every(passesThrough));
 }
 
+/** The text of each site's line and of its callers' lines, which stays when their numbers shift. */
+function siteTexts({ trace, source }: TraceFolder): [Site, string][] {
+  const lines = source.split(/\r\n?|\n/);
+  const textOf = ({ file, line }: Pick<Site, "file" | "line">) =>
+    file === trace.start.file && line !== null ? lines[line - 1]?.trim() : file;
+  return [...new Set(trace.ops.map(({ site }) => site))].map((site) => [
+    site,
+    [site, ...(site.callers ?? [])].map(textOf).join("\n"),
+  ]);
+}
+
 export class Alignment {
   /** The scripts' own ops, in order. */
   readonly a: Op[];
@@ -109,17 +140,10 @@ export class Alignment {
 
   constructor(a: TraceFolder, b: TraceFolder) {
     [this.a, this.b] = [a, b].map(({ trace }) => trace.ops.filter((op) => !op.twinOf));
-    const lineOf = new Map<Op["site"], string>();
-    for (const { trace, source } of [a, b]) {
-      const lines = source.split(/\r\n?|\n/);
-      for (const { site } of trace.ops) {
-        const isInScript = site.file === trace.start.file && site.line !== null;
-        lineOf.set(site, (isInScript ? lines[(site.line ?? 0) - 1]?.trim() : site.file) ?? "");
-      }
-    }
+    const lineOf = new Map([...siteTexts(a), ...siteTexts(b)]);
     const shapes = (op: Op) => `${op.name} ${op.inputs.map(({ shape }) => shape).join(" ")}`;
     const call = (op: Op) => `${shapes(op)} ${plainArguments(op)}`;
-    // Each key pairs what the stricter ones left. A line's text stays when its number shifts.
+    // Each key pairs what the stricter ones left.
     const keys: Key[] = [
       (op) => `${call(op)} ${lineOf.get(op.site)}`,
       call,
@@ -131,6 +155,7 @@ export class Alignment {
         for (const pair of pairByKey(left, right, key)) this.join(...pair);
       }
     }
+    for (const ops of [this.a, this.b]) this.preferLinked(ops);
     this.pairByRole();
   }
 
@@ -139,7 +164,7 @@ export class Alignment {
   }
 
   /** Their earlier partners are left without one. */
-  join(a: Op, b: Op): void {
+  private join(a: Op, b: Op): void {
     for (const earlier of [this.partners.get(a), this.partners.get(b)]) {
       if (earlier) this.partners.delete(earlier);
     }
@@ -159,6 +184,30 @@ export class Alignment {
     return left.flatMap((gap, i) =>
       gap.length > 0 && right[i].length > 0 ? [[gap, right[i]]] : [],
     );
+  }
+
+  /** How many of the ops that feed the two, or that they feed, are paired with each other. */
+  private linksBetween(one: Op, other: Op): number {
+    const neighboursOf = ({ inputs, results }: Op) => [
+      results.at(0)?.readers.at(0),
+      ...inputs.map(computedBy),
+    ];
+    const theirs = neighboursOf(other);
+    return neighboursOf(one).filter((op, i) => (op ? this.partners.get(op) : op) === theirs[i])
+      .length;
+  }
+
+  /** Where one run has an op twice and the other once, its name may have picked the wrong one. */
+  private preferLinked(ops: readonly Op[]): void {
+    for (const [at, spare] of ops.entries()) {
+      if (this.partners.has(spare)) continue;
+      const rival = ops.slice(Math.max(0, at - NEIGHBOURS), at + NEIGHBOURS).find((op) => {
+        const partner = op.name === spare.name && this.partners.get(op);
+        if (!partner || !giveSameShape(spare, partner)) return false;
+        return this.linksBetween(spare, partner) > this.linksBetween(op, partner);
+      });
+      if (rival) this.join(spare, this.partners.get(rival) as Op);
+    }
   }
 
   /** A fused op and the last of its parts have other names, but their results go to the same place. */

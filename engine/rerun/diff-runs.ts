@@ -6,13 +6,11 @@ import type { Op, Trace } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
 import { Alignment, type Pair } from "./align";
 import { environmentDifferences, generatorDifferences, settingDifferences } from "./circumstances";
-import { type Agreement, PairJudge } from "./pair-judge";
+import { PairJudge } from "./pair-judge";
 import { placeOf } from "./places";
 
 /** The engine answers the panel between so many pairs. */
 const PAIRS_PER_TURN = 256;
-/** How far from a pair a better partner is looked for. */
-const NEIGHBOURS = 8;
 
 function briefOf({ start, ending, ops }: Trace): RunBrief {
   if (!ending) throw new Error("A script is still running. Wait for it, or cancel it.");
@@ -29,35 +27,6 @@ function unpaired(ops: readonly Op[], alignment: Alignment): UnpairedOps[] {
     groups.set(key, group);
   }
   return [...groups.values()];
-}
-
-/** Where one run has an op twice and the other once, names alone may have picked the wrong one. */
-function otherPairings([a, b]: Pair, alignment: Alignment): Pair[] {
-  const sparesNear = (ops: Op[], op: Op) => {
-    const at = ops.indexOf(op);
-    const near = ops.slice(Math.max(0, at - NEIGHBOURS), at + NEIGHBOURS + 1);
-    return near.filter((each) => each.name === op.name && !alignment.partnerOf(each));
-  };
-  return [
-    ...sparesNear(alignment.b, b).map((spare): Pair => [a, spare]),
-    ...sparesNear(alignment.a, a).map((spare): Pair => [spare, b]),
-  ];
-}
-
-async function judgeBestPairing(
-  pair: Pair,
-  alignment: Alignment,
-  judge: PairJudge,
-): Promise<Agreement | Parting> {
-  const found = await judge.judge(pair);
-  if (typeof found === "string") return found;
-  for (const other of otherPairings(pair, alignment)) {
-    const agreement = await judge.judge(other);
-    if (agreement === "notCompared" || typeof agreement !== "string") continue;
-    alignment.join(...other);
-    return agreement;
-  }
-  return found;
 }
 
 function pairsOf(alignment: Alignment): Pair[] {
@@ -81,7 +50,7 @@ export async function diffRuns(
   const pairs = pairsOf(alignment);
   let parting: Parting | null = null;
   for (const [position, pair] of pairs.entries()) {
-    const found = await judgeBestPairing(pair, alignment, judge);
+    const found = await judge.judge(pair);
     if (typeof found !== "string") {
       parting = found;
       break;

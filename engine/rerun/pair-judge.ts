@@ -24,7 +24,7 @@ import {
 } from "./closeness";
 import { placeOf } from "./places";
 
-export type Agreement = keyof RunDiff["compared"];
+type Agreement = keyof RunDiff["compared"];
 type Difference = Pick<Parting, "kind" | "message" | "element">;
 
 /** A pair is as sure as the least sure of its results. */
@@ -176,7 +176,7 @@ export class PairJudge {
     const hasOtherArguments = isSameOp && plainArguments(left) !== plainArguments(right);
     if (inputs === "different" || inputs === "none" || hasOtherArguments) return null;
     const dtypesOf = (op: Op) => [...op.inputs, ...op.results].map(({ dtype }) => dtype).join();
-    if (inputs === "identical" && dtypesOf(left) === dtypesOf(right)) {
+    if (isSameOp && inputs === "identical" && dtypesOf(left) === dtypesOf(right)) {
       const verdicts = [await this.verdictOf(this.a, left), await this.verdictOf(this.b, right)];
       if (verdicts.includes("diverged")) return null;
       if (!verdicts.includes("unchecked")) return { rtol: 0, atol: Number.MAX_VALUE };

@@ -16,6 +16,7 @@ import { Sampler } from "../replay/sampling";
 import { areIdentical } from "../replay/verdict";
 import type { Op, Trace } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
+import { epsilonOf } from "./closeness";
 import { recordedHardware, sideBySide } from "./side-by-side";
 
 type Judgement = Pick<Reproduction, "reproduces" | "reason">;
@@ -62,6 +63,13 @@ function whyUnchecked({ reason, note }: Check): string {
 function givesExpected({ element }: Finding, values: SideBySide | null, lane: string): boolean {
   const value = values?.here.find((each) => each.lane === lane)?.value;
   return value !== undefined && value === element?.expected && value !== values?.recorded.value;
+}
+
+/** Two paths that agree in half their digits may agree in all of them on another kernel. */
+function isBetweenRoundings({ rule, element }: Finding): boolean {
+  if (rule !== "path-divergence" || !element) return false;
+  const [value, expected] = [Number(element.value), Number(element.expected)];
+  return Math.abs(value - expected) <= Math.sqrt(epsilonOf([element])) * Math.abs(expected);
 }
 
 export class Reproducer {
@@ -170,11 +178,19 @@ export class Reproducer {
         ? cannotTell(`On ${listed(off)}, the op has another fault: it is far from the reference.`)
         : no(`On ${listed(idsWhere(() => true))}, the op gives the expected value.`);
     }
+    if (isBetweenRoundings(finding) && !alike.some((id) => this.repeatsBothPaths(finding, id))) {
+      return cannotTell("The two paths differ by rounding, and no lane here rounds as theirs did.");
+    }
     const gives = `On ${listed(alike)}, the op gives what it gave there`;
     if (this.isFoundAgain(finding)) return yes(`${gives}, and the rule finds the fault again.`);
     const gap = this.gapIn(finding);
     if (gap) return cannotTell(`${gives}, but the rule does not find the fault again. ${gap}`);
     return no(`${gives}, but the rule finds no fault in it.`);
+  }
+
+  private repeatsBothPaths(finding: Finding, lane: string): boolean {
+    const verdicts = this.chainOf(finding).map(({ checks }) => checks.get(lane)?.check.verdict);
+    return verdicts.every((verdict) => verdict === "identical" || verdict === "unchecked");
   }
 
   private isFoundAgain(finding: Finding): boolean {
