@@ -16,6 +16,7 @@ import { Sampler } from "../replay/sampling";
 import { areIdentical } from "../replay/verdict";
 import type { Op, Trace } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
+import { isCompiledCall } from "../trace/twins";
 import { epsilonOf } from "./closeness";
 import { recordedHardware, sideBySide } from "./side-by-side";
 
@@ -65,6 +66,11 @@ function givesExpected({ element }: Finding, values: SideBySide | null, lane: st
   return value !== undefined && value === element?.expected && value !== values?.recorded.value;
 }
 
+/** The ops within a TorchScript call are recorded one by one, so those do run again. */
+function isOfCompiledCode(op: Op): boolean {
+  return isCompiledCall(op) || op.twinOf !== undefined;
+}
+
 /** Two paths that agree in half their digits may agree in all of them on another kernel. */
 function isBetweenRoundings({ rule, element }: Finding): boolean {
   if (rule !== "path-divergence" || !element) return false;
@@ -98,6 +104,12 @@ export class Reproducer {
     if (this.lanes.length === 0) return without(cannotTell("No lane ran."));
     const op = this.folder.trace.ops.find(({ index }) => index === finding.op);
     if (!op) return without(cannotTell("It blames no recorded op, so there is nothing to run."));
+    if (
+      finding.rule === "path-divergence" &&
+      [op, ...this.chainOf(finding)].some(isOfCompiledCode)
+    ) {
+      return without(cannotTell("One path is compiled code, which a bundle does not hold."));
+    }
     // A mismatch is blamed on the op that brought it about, but shows in the one that raised.
     const suspects = finding.rule.endsWith("-mismatch") ? [op, ...this.chainOf(finding)] : [op];
     const raising = suspects.find(({ raised }) => raised);
@@ -190,7 +202,7 @@ export class Reproducer {
 
   private repeatsBothPaths(finding: Finding, lane: string): boolean {
     const verdicts = this.chainOf(finding).map(({ checks }) => checks.get(lane)?.check.verdict);
-    return verdicts.every((verdict) => verdict === "identical" || verdict === "unchecked");
+    return verdicts.every((verdict) => verdict === "identical");
   }
 
   private isFoundAgain(finding: Finding): boolean {
