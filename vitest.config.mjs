@@ -7,7 +7,7 @@ Object.assign(process.env, toolVariables());
 
 const SECONDS = 1000;
 
-function project(name, timeout, options = {}) {
+function project(name, timeout) {
   return {
     esbuild: { jsx: "automatic", jsxImportSource: "preact" },
     test: {
@@ -16,7 +16,6 @@ function project(name, timeout, options = {}) {
       setupFiles: ["test/support/yield.ts"],
       testTimeout: timeout,
       hookTimeout: timeout,
-      ...options,
     },
   };
 }
@@ -24,7 +23,8 @@ function project(name, timeout, options = {}) {
 /** These take minutes in one file each, so they start first and the rest run beside them. */
 class LongestFirst extends BaseSequencer {
   async sort(files) {
-    const isLongest = ({ moduleId }) => Number(/\/(cases|conformance)\.test\.ts$/.test(moduleId));
+    const isLongest = ({ moduleId }) =>
+      Number(/\/(cases|conformance|panel|rules)\.test\.ts$/.test(moduleId));
     return (await super.sort(files)).sort((a, b) => isLongest(b) - isLongest(a));
   }
 }
@@ -41,7 +41,7 @@ export default defineConfig({
       project("gpu", 180 * SECONDS),
       project("python", 300 * SECONDS),
       project("oldest", 300 * SECONDS),
-      project("editor", 300 * SECONDS, { poolOptions: { forks: { singleFork: true } } }),
+      project("editor", 300 * SECONDS),
     ],
   },
 });

@@ -53,13 +53,14 @@ export function ColourLegend({ viewing, colouring }: { viewing: Viewing; colouri
           <span>{text}</span>
         ))}
       </div>
-      <ToolButton
-        label="Log scale"
-        pressed={viewing.logScale}
-        onClick={() => viewing.setLogScale(!viewing.logScale)}
-      >
-        log
-      </ToolButton>
+      <label class="map-log small">
+        <input
+          type="checkbox"
+          checked={viewing.logScale}
+          onChange={() => viewing.setLogScale(!viewing.logScale)}
+        />
+        Log scale
+      </label>
     </div>
   );
 }

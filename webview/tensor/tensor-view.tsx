@@ -15,8 +15,8 @@ import { TensorHeader } from "./tensor-header";
 import { MapWithFigures } from "./tensor-map";
 import { useViewing } from "./viewing";
 
-/** Two figures this long fit side by side in 300 px. */
-const SHORT_FIGURE_CHARACTERS = 11;
+/** Two figures this long fit side by side in the narrowest column. */
+const SHORT_FIGURE_CHARACTERS = 9;
 
 interface TensorViewProps {
   tensor: NamedTensor;

@@ -8,7 +8,9 @@ let packaging: Promise<string> | undefined;
 /** The path of a VSIX that `npm run package`'s own script made from the current dist/. */
 export function packagedVsix(): Promise<string> {
   const script = path.join(checkout, "scripts", "package.mjs");
-  const vsix = path.join(checkout, "test-results", "tensor-sleuth.vsix");
+  // Test files run side by side, each in a worker of its own.
+  const name = `tensor-sleuth-${process.env.VITEST_POOL_ID ?? 0}.vsix`;
+  const vsix = path.join(checkout, "test-results", name);
   packaging ??= promisify(execFile)(process.execPath, [script, "--no-build", "--out", vsix]).then(
     () => vsix,
   );
