@@ -62,7 +62,7 @@ export function withLoops(
 
 /** Null where no literal has the same bits, as for a NaN with a payload. */
 function literalElements({ dtype, bytes }: Input): Element[] | null {
-  if (!bytes || bytes.length === 0) return null;
+  if (!bytes) return null;
   const elements = Array.from<Element, Element>(decode(dtype, bytes), (element) => {
     if (typeof element === "bigint" || !isFloat(dtype)) return element;
     if (Number.isNaN(element)) return Number.NaN;
@@ -80,7 +80,8 @@ export function embedded(inputs: readonly Input[]): Map<Input, Element[]> {
   let room = MOST_EMBEDDED.together;
   for (const input of inputs) {
     const count = elementCount(input.shape);
-    const elements = count <= Math.min(room, MOST_EMBEDDED.each) && literalElements(input);
+    const fits = count <= Math.min(room, MOST_EMBEDDED.each);
+    const elements = fits && !isBlank(input) && literalElements(input);
     if (!elements) continue;
     literals.set(input, elements);
     room -= count;

@@ -174,7 +174,11 @@ export function layoutPlan(subject: Subject): Plan {
 }
 
 export function nondeterminismPlan(subject: Subject): Plan {
-  const op = blamedOp(subject);
+  const op = requireRunnable(blamedOp(subject));
+  if (!isStep(op)) throw new CannotShow("the numbers that vary come from outside PyTorch");
+  if (subject.finding.message.startsWith("Updates through repeated indices")) {
+    throw new CannotShow("the same updates are lost in every run");
+  }
   const actual = singleRun(subject, op, blamedResult(subject.finding, op));
   return { actual, test: { kind: "varies" }, needsDevice: true };
 }

@@ -1,6 +1,5 @@
 /** Faults that show as an error, or as a loss that mixes dtypes. */
 import { type Failure, failureIn, type FailureKind } from "../rules/errors/failure";
-import { fatalOp } from "../rules/evidence/outcomes";
 import type { Op } from "../trace/trace";
 import { blamedOp, type Plan, requireRunnable, type Subject } from "./plan";
 import { CannotShow } from "./program";
@@ -15,28 +14,56 @@ const PATTERNS: Record<FailureKind, string> = {
   shape: "shape|size|dim|[0-9]-?D|elements|channel|features|matri|indices|broadcast",
 };
 
-/** Functions that check their tensors before any op, and whose other arguments have defaults. */
-const CHECKING_FUNCTIONS =
-  /^(linear|cross_entropy|nll_loss|(mse|l1|smooth_l1|huber)_loss|binary_cross_entropy(_with_logits)?|cosine_similarity|scaled_dot_product_attention)$/;
+const LAYERS = new Map([
+  ["Linear", "linear"],
+  ["Embedding", "embedding"],
+  ["Conv1d", "conv1d"],
+  ["Conv2d", "conv2d"],
+  ["Conv3d", "conv3d"],
+  ["LayerNorm", "layer_norm"],
+  ["CrossEntropyLoss", "cross_entropy"],
+  ["NLLLoss", "nll_loss"],
+  ["MSELoss", "mse_loss"],
+  ["L1Loss", "l1_loss"],
+  ["BCELoss", "binary_cross_entropy"],
+  ["BCEWithLogitsLoss", "binary_cross_entropy_with_logits"],
+]);
+const OF_TWO_TENSORS =
+  /^(embedding|cross_entropy|nll_loss|(mse|l1|smooth_l1|huber)_loss|binary_cross_entropy(_with_logits)?|cosine_similarity)$/;
+
+/** The trace has only the tensors of such a call, so its other arguments keep their defaults. */
+function callFrom({ callee, operands, kind }: Failure): Pick<Op, "name" | "args"> | null {
+  const tensors = operands.map(({ value }) => ({ tensor: value.id }));
+  const name = LAYERS.get(callee) ?? callee;
+  const functional = (args: Op["args"]) => ({ name: `functional.${name}`, args });
+  if (tensors.length < 2) return null;
+  if (name === "matmul") return { name: "aten.matmul.default", args: tensors.slice(0, 2) };
+  if (OF_TWO_TENSORS.test(name)) return functional(tensors.slice(0, 2));
+  if (name === "linear") return functional(tensors.slice(0, 3));
+  if (name === "layer_norm")
+    return functional([tensors[0], [...operands[1].value.shape], tensors[1]]);
+  if (name === "scaled_dot_product_attention" && tensors.length >= 3) {
+    return functional(tensors.slice(0, 4));
+  }
+  // Which shapes these take depends on arguments that are no tensors.
+  if (kind === "shape") return null;
+  if (/^conv[123]d$/.test(name)) return functional(tensors.slice(0, 3));
+  return /^(cat|stack)$/.test(name) ? { name: `aten.${name}.default`, args: [tensors] } : null;
+}
 
 /** A call that raised before any op, as if it were one. */
-function callAsOp({ site, callee, operands }: Failure, after: number): Op {
-  const isProduct = /^(matmul|@)$/.test(callee);
-  const name = callee.replace(/^Linear$/, "linear");
-  if ((!isProduct && !CHECKING_FUNCTIONS.test(name)) || operands.length < 2) {
+function callAsOp(failure: Failure, after: number): Op {
+  const { site, callee, operands } = failure;
+  const call = callFrom(failure);
+  if (!call)
     throw new CannotShow(`${callee} raised before any op, so the trace lacks its arguments`);
-  }
-  const inputs = operands
-    .slice(0, /^(linear|scaled_dot)/.test(name) ? 3 : 2)
-    .map(({ value }) => value);
   return {
+    ...call,
     index: after + 1,
-    name: isProduct ? "aten.matmul.default" : `functional.${name}`,
     site,
     settings: {},
-    args: inputs.map(({ id }) => ({ tensor: id })),
     kwargs: {},
-    inputs,
+    inputs: operands.map(({ value }) => value),
     repeat: 0,
     finished: false,
     outputs: [],
@@ -80,9 +107,9 @@ export function dtypeMismatchPlan(subject: Subject): Plan {
   return { actual: { program }, test: { kind: "mixedDtypes" }, needsNoValues: true };
 }
 
-/** Null unless the finding's own op ended the script. */
+/** Null unless the finding's own op raised. */
 export function ownErrorPlan(subject: Subject, pattern: string): Plan | null {
-  const op = fatalOp(subject.analysis.trace);
-  if (!op || op.index !== subject.finding.op) return null;
+  const op = blamedOp(subject);
+  if (!op.raised) return null;
   return { ...raisingPlan(subject, [requireRunnable(op)], pattern), needsNoValues: true };
 }

@@ -7,8 +7,8 @@ import { INPUTS_FILE, listText } from "./code-text";
 import { type Repro, snippetName } from "./repro";
 
 /** With these limits the whole report stays under GitHub's 65,536 characters. */
-const LONGEST = { code: 24_000, error: 2000, paragraph: 2000, item: 300 };
-const MOST = { links: 10, findings: 10, notes: 4 };
+const LONGEST = { code: 20_000, error: 2000, paragraph: 2000, item: 300 };
+const MOST = { links: 10, findings: 6, notes: 4 };
 
 const VERSIONS = {
   torch: "PyTorch",
@@ -36,7 +36,7 @@ function oneLine(text: string): string {
  * emoji inside one, which no escape achieves outside.
  */
 function code(text: string): string {
-  return `\`${cut(oneLine(text), LONGEST.item).replaceAll("`", "'").replaceAll("|", "¦") || " "}\``;
+  return `\`${oneLine(cut(text, LONGEST.item)).replaceAll("`", "'").replaceAll("|", "¦") || " "}\``;
 }
 
 function escaped(text: string): string {
@@ -50,7 +50,7 @@ function escaped(text: string): string {
 /** One line of a finding's text, with its own code spans kept. It must not start a line. */
 function prose(text: string, most: number): string {
   // Spaces keep two spans from running into one.
-  const parts = cut(oneLine(text), most).split(/`([^`]+)`(?!`)/);
+  const parts = oneLine(cut(text, most)).split(/`([^`]+)`(?!`)/);
   const written = parts.map((part, i) => (i % 2 === 1 ? code(part) : escaped(part)));
   return written.join("").replace(/ {2,}/g, " ");
 }

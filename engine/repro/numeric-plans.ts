@@ -5,6 +5,7 @@ import { denseLayout, positionOf } from "../../kernels/layout";
 import { valuesReadBy, writersOf } from "../rules/evidence/dataflow";
 import { stepKey } from "../rules/evidence/loops";
 import type { Op, Value } from "../trace/trace";
+import { ownErrorPlan } from "./error-plans";
 import {
   blamedOp,
   blamedResult,
@@ -148,6 +149,8 @@ function fitsFloat64(subject: Subject): boolean {
 }
 
 export async function overflowPlan(subject: Subject): Promise<Plan> {
+  const refusal = ownErrorPlan(subject, "overflow");
+  if (refusal) return refusal;
   const isFinite = Number.isFinite(numberIn(subject.finding.element?.value));
   if (subject.finding.element && isFinite) return lostDigitsPlan(subject);
   if (!fitsFloat64(subject) || !isStep(blamedOp(subject))) return specialValuePlan(subject);
@@ -171,6 +174,8 @@ function withSteps(run: Run, change: (step: Step) => Step): Run {
 }
 
 export function intOverflowPlan(subject: Subject): Plan {
+  const refusal = ownErrorPlan(subject, "overflow|out of range");
+  if (refusal) return refusal;
   const { actual, dtype } = blamedRun(subject);
   const isInteger = (each: Dtype) => dtypes[each].kind === "int";
   const isBeyondInt64 = Math.abs(numberIn(subject.finding.element?.expected)) >= 2 ** 63;

@@ -1,14 +1,27 @@
 import { execFile } from "node:child_process";
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { promisify } from "node:util";
-import { beforeAll, describe, expect, test } from "vitest";
-import type { Report } from "../../engine/protocol";
-import { caseRunner, CASES, pythonCases } from "../support/cases";
-import { scratchFolder } from "../support/runs";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { keptTensors } from "../../engine/bundle/kept-tensors";
+import { EngineClient } from "../../engine/client";
+import type { Report, RunRequest } from "../../engine/protocol";
+import { TraceFolder } from "../../engine/trace/trace-folder";
+import { CASES, pythonCases } from "../support/cases";
+import { runRepros, unzipped } from "../support/repros";
+import { runRequest, scratchFolder } from "../support/runs";
 
-const run = caseRunner();
 const scratch = scratchFolder();
+const client = new EngineClient({});
+afterAll(() => client.dispose());
+
+async function run(file: string, more: Partial<RunRequest> = {}) {
+  const request = runRequest(file, scratch.fresh(), { lanes: null, ...more });
+  await client.request("run", request);
+  return { trace: request.trace, report: await client.request("report", { trace: request.trace }) };
+}
+
 const textOf = (name) => fs.readFileSync(path.join(CASES, name), "utf8");
 
 const all = pythonCases("founding", "faulty", "fixed", "healthy");
@@ -102,10 +115,43 @@ function expectFindings(name: string, report: Report): void {
   for (const phrase of PHRASES[name] ?? []) expect(report.findings.at(0)?.message).toMatch(phrase);
 }
 
+/** A digest of each tensor that a trace has kept, and the size of them all. */
+function keptIn(trace: string) {
+  const folder = TraceFolder.open(trace);
+  const kept = [...keptTensors(folder.trace)];
+  const digestOf = ({ bytes }) => createHash("sha1").update(folder.blobs.read(bytes)).digest("hex");
+  const digests = Object.fromEntries(kept.map((tensor) => [tensor.name, digestOf(tensor)]));
+  folder.close();
+  return { digests, size: kept.reduce((sum, { bytes }) => sum + bytes.length, 0) };
+}
+
+/** Below this, a default bundle has room for every tensor. */
+const SMALL_RUN_BYTES = 10e6;
+/** The rules that are about neither numbers, dtypes nor devices. */
+const NOT_NUMERIC = /^(rng-.*|uninitialized|memory-growth|crash|layout-dependent|nondeterminism)$/;
+
+const repros = new Map<string, { rule: string; script: string }>();
+
+async function exportAndOpen(name: string, trace: string, report: Report): Promise<void> {
+  const [bundle, opened] = [scratch.fresh(".repro.zip"), scratch.fresh()];
+  await client.request("exportBundle", { trace, path: bundle, values: "needed" });
+  await client.request("openBundle", { trace: opened, path: bundle });
+  expect((await client.request("report", { trace: opened })).findings).toEqual(report.findings);
+
+  const [before, after] = [keptIn(trace), keptIn(opened)];
+  if (before.size < SMALL_RUN_BYTES) expect(after.digests).toEqual(before.digests);
+  else expect(before.digests).toMatchObject(after.digests);
+
+  const script = path.join(await unzipped(bundle, scratch.folder()), "repro.py");
+  repros.set(name, { rule: report.findings[0].rule, script });
+}
+
 async function runCase(name: string): Promise<Report> {
-  const report = await run(fileOf(name));
+  const { trace, report } = await run(fileOf(name));
   reports.push(report);
   expectFindings(name, report);
+  const isFaulty = /^(faulty|founding)/.test(name) && report.findings.length > 0;
+  if (isFaulty) await exportAndOpen(name, trace, report);
   return report;
 }
 
@@ -134,15 +180,31 @@ describe("a case for an accelerator runs without one", () => {
   });
 
   test(LOOP, async () => {
-    const { status, stdout } = await run(fileOf(LOOP), { lanes: [] });
+    const { status, stdout } = (await run(fileOf(LOOP), { lanes: [] })).report;
     expect({ status, stdout }).toEqual({ status: "ok", stdout: "128.0\n" });
   });
 });
 
 test.each(Object.keys(PHRASES).filter((name) => name.endsWith(".ts")))(
   "%s is explained",
-  async (name) => expectFindings(name, await run(fileOf(name))),
+  async (name) => {
+    const { trace, report } = await run(fileOf(name));
+    expectFindings(name, report);
+    await exportAndOpen(name, trace, report);
+  },
 );
+
+test("each numeric, dtype and device finding's repro.py shows its fault", async () => {
+  const numeric = [...repros].filter(([, { rule }]) => !NOT_NUMERIC.test(rule));
+  const wanted = Object.keys(CAUSES).filter((name) => !NOT_NUMERIC.test(CAUSES[name][0]));
+  expect(numeric.map(([name]) => name)).toEqual(expect.arrayContaining(wanted));
+  const endings = await runRepros(numeric.map(([, { script }]) => script));
+  for (const [i, [name]] of numeric.entries()) {
+    expect
+      .soft(endings[i], name)
+      .toEqual({ status: 1, output: expect.stringMatching(/^FAULT: /m) });
+  }
+});
 
 test.each([
   ["reference", 0.99],
