@@ -7,9 +7,9 @@ const KEYWORDS = `and as assert async await break case catch class const continu
   with yield arguments False None True`;
 
 /** What the scripts themselves define or use. */
-const OWN_NAMES = `actual any at aten cannot_run compiled compute console device error expected fault
-  float folder inf int iter json len message nan next numbers open other paired path print process range re
-  reference require run runs stored str sys torch traceback turn tuple type wrong zip`;
+const OWN_NAMES = `actual at aten bytearray cannot_run compiled compute console device error
+  expected fault int iter json len list next numbers paired print process range re reference run runs
+  stored str sys torch traceback tuple turn type wrong`;
 
 const keywords = new Set(KEYWORDS.split(/\s+/));
 const LONGEST_NAME = 32;

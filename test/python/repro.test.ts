@@ -232,6 +232,13 @@ describe("with a trace written by hand", () => {
     return script;
   }
 
+  /** The CPU plays the absent device, and `fault` is what moving a tensor there does to it. */
+  async function onMockDevice(fault: string): Promise<string> {
+    const script = await written(rootTrace({ device: "xpu:0" }, { rule: "device-divergence" }));
+    const present = edited(script, "not torch.xpu.is_available()", "False");
+    return edited(present, ".to(device)", fault);
+  }
+
   const hostileWords = { message: `${HOSTILE}\n${touch}`, fix: `\n${touch}`, file: HOSTILE };
   const cases: Record<string, [() => Promise<string>, number, string | RegExp]> = {
     "inputs keep their bits, strides, aliasing and settings": [
@@ -248,6 +255,12 @@ describe("with a trace written by hand", () => {
       () => written(rootTrace({ device: "xpu:0" }, { rule: "device-divergence" })),
       2,
       "CANNOT RUN: this fault needs xpu",
+    ],
+    "two devices that agree": [() => onMockDevice(""), 0, "The fault does not show."],
+    "two devices that differ": [
+      () => onMockDevice(".neg()"),
+      1,
+      "1.0 at [0], where the CPU gives nan",
     ],
     "a missing file of inputs": [
       async () => edited(await written(rootTrace({ count: 500 })), "repro-inputs", "lost-inputs"),
