@@ -98,8 +98,8 @@ command("inspect", "list a file's tensors, or show one's statistics and values")
   .option(...pythonOption)
   .action(inspect);
 
-command("diff", "compare two files' tensors, name by name")
-  .argument("<a>", "a .npy, .npz, .safetensors, .pt or .pth file")
+command("diff", "compare two repro bundles' runs, or two files' tensors name by name")
+  .argument("<a>", "a .repro.zip, .npy, .npz, .safetensors, .pt or .pth file")
   .argument("<b>", "another, with the expected values")
   .option("--rtol <number>", "allow |a - b| up to atol + rtol * |b| (default: 0)", parseTolerance)
   .option("--atol <number>", "see --rtol (default: 0)", parseTolerance)

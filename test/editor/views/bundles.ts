@@ -4,33 +4,25 @@ import { afterAll, afterEach, expect, test } from "vitest";
 import { eventually, type Session } from "../session";
 import { SidePanel } from "../side-panel";
 
-const FIXTURE = path.join(__dirname, "..", "..", "fixtures", "format-1.repro.zip");
-
 export function bundlesSuite(session: Session) {
   const page = () => session.editor.page;
   const inWorkspace = (name: string) => path.join(session.folder, name);
   const editorText = async () => (await session.workbench.editor.innerText()).replace(/\s+/g, " ");
 
-  async function doubleClick(name: string, bytes: Buffer) {
-    fs.writeFileSync(inWorkspace(name), bytes);
-    await session.workbench.command("File: Refresh Explorer");
-    await page().getByRole("treeitem", { name, exact: true }).dblclick();
-  }
+  const doubleClick = (name: string) =>
+    page().getByRole("treeitem", { name, exact: true }).dblclick();
 
   afterEach(() => session.workbench.command("Notifications: Clear All Notifications"));
-  afterAll(() => {
-    for (const name of ["cut", "theirs", "bare"])
-      fs.rmSync(inWorkspace(`${name}.repro.zip`), { force: true });
-  });
+  afterAll(() => fs.rmSync(inWorkspace("bare.repro.zip"), { force: true }));
 
   test("a double click opens a bundle in its own tab, or says why not", async () => {
     const inTab = new SidePanel(page(), "editor");
     await session.workbench.command("View: Close All Editors");
     await session.workbench.command("File: Focus on Files Explorer");
-    await doubleClick("cut.repro.zip", fs.readFileSync(FIXTURE).subarray(0, 500));
+    await doubleClick("cut.repro.zip");
     await inTab.frame.getByRole("alert").getByText("the zip file is cut short").waitFor();
     await session.workbench.command("View: Close All Editors");
-    await doubleClick("theirs.repro.zip", fs.readFileSync(FIXTURE));
+    await doubleClick("theirs.repro.zip");
     await inTab.waitForRun("format-1.ts from theirs.repro.zip");
   });
 
