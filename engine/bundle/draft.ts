@@ -169,14 +169,14 @@ export async function draftBundles(
     }
 
     const parts = [
-      { label: "the script", byteLength: scriptSize },
+      { label: "script", byteLength: scriptSize },
       {
-        label: `${counted(opCount, "op")}, with checks, findings, output, generators and versions`,
+        label: `trace of ${counted(opCount, "op")}`,
         byteLength: logSize + reportSize + SMALL_ENTRIES_BYTES,
       },
       { label: counted(tensors.length, "tensor"), byteLength: total(tensors.map(costOf)) },
       {
-        label: ["report.md", ...repro.files.map(({ name }) => name)].join(", "),
+        label: "report and repro",
         byteLength: reproSize,
       },
     ].filter(({ byteLength }) => byteLength > 0);

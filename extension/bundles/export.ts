@@ -60,7 +60,7 @@ async function askForPlan(services: BundleServices, run: Run): Promise<BundlePla
   if (!plans) return undefined;
   const choice = await vscode.window.showQuickPick(plans.map(choiceOf), {
     title: `${TITLE}: Tensor Values`,
-    placeHolder: "The script, its output and its ops always go in. Choose the values.",
+    placeHolder: "The script, its output, findings and versions always go in. Choose the values.",
     ignoreFocusOut: true,
   });
   return choice?.plan;

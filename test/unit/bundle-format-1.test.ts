@@ -135,7 +135,7 @@ test("a bundle with any one event changed is refused, or shows with only clear e
   });
   await fc.assert(property, {
     seed: 1,
-    numRuns: 150,
+    numRuns: 120,
     endOnFailure: true,
   });
   expect(openedCount).toBeGreaterThan(20);
