@@ -36,7 +36,7 @@ const panel = new SidePanel(page);
 async function shoot(name, shown) {
   await shown.frame.locator(".map-frame[aria-busy=false]:visible").first().waitFor();
   await workbench.command("Notifications: Clear All Notifications");
-  await page.mouse.move(1000, 15);
+  await page.mouse.move(24, 700);
   await page.evaluate(() => document.activeElement.blur());
   // The cast history and the charts arrive after the first picture.
   await page.waitForTimeout(2000);

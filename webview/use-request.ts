@@ -1,4 +1,4 @@
-import { useContext, useEffect, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useState } from "preact/hooks";
 import {
   opMethods,
   type PanelMethod,
@@ -34,7 +34,8 @@ export function useRequest<M extends PanelMethod>(
     answer: null as Answer<M> | null,
   });
 
-  useEffect(() => {
+  // A plain effect would wait for the next frame before it asked.
+  useLayoutEffect(() => {
     if (!params || state.busy || state.asked === wanted) return;
     setState({ ...state, asked: wanted, busy: true });
     const settle = (answer: Answer<M>) => setState({ asked: wanted, busy: false, answer });

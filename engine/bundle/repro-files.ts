@@ -1,7 +1,6 @@
 /** The files for a reader with no Tensor Sleuth: the issue report and the repro scripts. */
 import fs from "node:fs";
 import path from "node:path";
-import { elementCount } from "../../kernels/layout";
 import type { EngineLanes } from "../lanes/engine-lanes";
 import type { BundleValues } from "../protocol";
 import { isReduced, reduceRun } from "../reduce/reduce";
@@ -9,12 +8,9 @@ import { issueReport } from "../repro/issue-report";
 import { type Repro, writeRepro } from "../repro/repro";
 import type { TraceFolder } from "../trace/trace-folder";
 import { publicCopy } from "./logs";
-import { namedOps, valuesOf, withAncestors } from "./needs";
 import type { HideText } from "./private-text";
 
 const REDUCE_SECONDS = 5;
-/** A kernel cannot be interrupted, and one on an expanded view this large took a minute. */
-const MOST_REDUCED_ELEMENTS = 2 ** 27;
 const reproOptions: Record<BundleValues, Parameters<typeof writeRepro>[2]> = {
   needed: { values: true, maxBytes: 10e6 },
   all: { values: true, maxBytes: 256e6 },
@@ -54,11 +50,6 @@ export async function reproFiles(work: Work, choices: BundleValues[]): Promise<R
     if (folder.trace.findings.length === 0 || isReduced(folder.trace)) return null;
     const options = { into: path.join(scratch, "reduced"), seconds: REDUCE_SECONDS, signal };
     const failure = "The run was not reduced";
-    const values = withAncestors(namedOps(folder.trace)).flatMap(valuesOf);
-    if (values.some(({ shape }) => elementCount(shape) > MOST_REDUCED_ELEMENTS)) {
-      notes.push(`${failure}. Its tensors are too large for the time that an export allows.`);
-      return null;
-    }
     const outcome = await attempt(failure, notes, () => reduceRun(folder, lanes, options));
     if (outcome?.kind === "kept") notes.push(`${failure}. ${hide(outcome.why)}`);
     if (outcome?.kind !== "reduced") return null;

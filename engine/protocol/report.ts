@@ -232,7 +232,7 @@ export interface Report {
   rulesApplied: boolean;
   coverage: Coverage[];
   notices: Notice[];
-  /** Tensors whose values did not fit the trace's budget. Their statistics remain. */
+  /** Tensors whose values were left out, of the trace or of a bundle. Their statistics remain. */
   droppedTensors: number;
   environment: Record<string, string>;
   /** The precision settings of the last op. Python scripts only, like `memory`. */

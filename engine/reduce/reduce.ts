@@ -2,6 +2,8 @@
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
+import { elementCount } from "../../kernels/layout";
+import { valuesOf, withAncestors } from "../bundle/needs";
 import { laneFor } from "../lanes/choose";
 import type { EngineLanes } from "../lanes/engine-lanes";
 import type { Lane } from "../lanes/lane";
@@ -21,6 +23,9 @@ import { Search } from "./search";
 import { isReduced } from "./trial";
 
 export { isReduced };
+
+/** A kernel cannot be interrupted, and one on an expanded view this large takes a minute. */
+const MOST_ELEMENTS = 2 ** 27;
 
 export interface ReduceOptions {
   /** A new folder for the reduced trace. */
@@ -53,6 +58,10 @@ function whyUncuttable(trace: Trace, finding: Finding): string | null {
   }
   if (isCompiledCall(blamed) || blamed.twinOf) {
     return "The finding is about a compiled call, which only the script can make.";
+  }
+  const values = withAncestors([blamed]).flatMap(valuesOf);
+  if (values.some(({ shape }) => elementCount(shape) > MOST_ELEMENTS)) {
+    return "Its tensors are too large to run again and again.";
   }
   return null;
 }

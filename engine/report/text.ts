@@ -119,7 +119,7 @@ function gapLines({ coverage, opCount, droppedTensors }: Report): string[] {
     });
   if (coverage.length === 0 && opCount > 0) gaps.push("No op was checked on any lane.");
   if (droppedTensors > 0) {
-    gaps.push(`The values of ${counted(droppedTensors, "tensor")} did not fit the trace's budget.`);
+    gaps.push(`The values of ${counted(droppedTensors, "tensor")} were not kept.`);
   }
   return gaps;
 }

@@ -97,7 +97,11 @@ export function isWholeRegion(value: Value): boolean {
 }
 
 export function dropped(version: Version): BytesMissing {
-  return new BytesMissing("dropped", "Its values did not fit the trace's budget.", version);
+  return new BytesMissing(
+    "dropped",
+    "Its values were not kept, to fit the trace's budget or a bundle.",
+    version,
+  );
 }
 
 function shifted(layout: Layout, by: number): Layout {

@@ -39,7 +39,7 @@ export function uncheckedWork({ opCount, coverage, droppedTensors }: RunSummary)
     ([gap, lanes]) => `Not checked on ${lanes.join(", ")}: ${gap}.`,
   );
   if (droppedTensors > 0) {
-    sentences.push(`The values of ${counted(droppedTensors, "tensor")} did not fit the budget.`);
+    sentences.push(`The values of ${counted(droppedTensors, "tensor")} were not kept.`);
   }
   return sentences;
 }
