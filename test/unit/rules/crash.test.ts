@@ -17,13 +17,11 @@ test("a late device fault is traced to the line that made the bad index", async 
   const shifted = script
     .at(2)
     .op(CUDA, "add.Tensor", [ids, 5], { dtype: "int64", shape: [2], values: [5n, 7n] });
-  script
-    .at(3)
-    .op(CUDA, "embedding.default", [table, shifted], {
-      dtype: "float32",
-      shape: [2, 1],
-      values: [0, 0],
-    });
+  script.at(3).op(CUDA, "embedding.default", [table, shifted], {
+    dtype: "float32",
+    shape: [2, 1],
+    values: [0, 0],
+  });
   const message = "CUDA error: device-side assert triggered";
   const error = { type: "RuntimeError", message, file: "a.py", line: 9 };
   script.folder.record({ t: "deviceFault", op: 1, message });
