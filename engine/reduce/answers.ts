@@ -2,7 +2,7 @@ import fs from "node:fs";
 import type { Answers } from "../inspect/context";
 import type { EngineLanes } from "../lanes/engine-lanes";
 import type { ReductionRequests } from "../protocol";
-import { writeRepro } from "../repro/repro";
+import { isRefused, writeRepro } from "../repro/repro";
 import type { TraceFolder } from "../trace/trace-folder";
 import { reduceRun } from "./reduce";
 
@@ -16,14 +16,18 @@ const MAX_INPUT_BYTES = 10e6;
 async function replaceSnippet(reduced: TraceFolder, lanes: EngineLanes): Promise<void> {
   const { start, ops } = reduced.trace;
   const suffix = start.language === "python" ? ".py" : ".ts";
-  const { files } = await writeRepro(reduced, lanes, { values: true, maxBytes: MAX_INPUT_BYTES });
+  const { files, notes } = await writeRepro(reduced, lanes, {
+    values: true,
+    maxBytes: MAX_INPUT_BYTES,
+  });
   const script = files.find(({ name }) => name === `repro${suffix}`);
-  if (!script) return;
+  // A script that cannot show the finding only points to the original snippet.
+  if (!script || isRefused(script.name, notes)) return;
   const taken = new Set(ops.map(({ site }) => site.file));
   let file = `reduced${suffix}`;
   for (let count = 2; taken.has(file); count++) file = `reduced-${count}${suffix}`;
   fs.writeFileSync(reduced.file("source"), script.bytes);
-  reduced.note({ t: "start", format: 1, language: start.language, file, folder: null });
+  reduced.note({ t: "start", format: 1, language: start.language, file, folder: start.folder });
 }
 
 export const reductionAnswers: Answers<keyof ReductionRequests> = {

@@ -1,5 +1,6 @@
 /** Faults that show against another device, path, layout, shape or run. */
 import { elementCount, isContiguous, type Shape } from "../../kernels/layout";
+import { REFERENCE } from "../lanes/engine-lane";
 import { homeOf } from "../lanes/torch-ops";
 import { crossingAt } from "../rules/broadcast/crossings";
 import { reducedAxes } from "../rules/broadcast/op-kinds";
@@ -49,18 +50,33 @@ function recordedGap({ finding: { element } }: Subject): Difference {
   return halfOf(numberIn(element.value), numberIn(element.expected));
 }
 
+/** Half the widest gap to another device. A finding's element is set beside the reference instead. */
+function gapToOtherDevice(subject: Subject, op: Op, result: Value): Difference {
+  const { analysis, finding } = subject;
+  const recorded = analysis.read(result);
+  const effects = [...op.checks.keys()].flatMap((lane) => {
+    const other = lane === REFERENCE ? null : analysis.laneResult(op, lane, result);
+    return (recorded && other && effectOn(recorded, other)) ?? [];
+  });
+  const worst = effects.sort((a, b) => b.gap - a.gap).at(0)?.worst;
+  if (worst) return halfOf(Number(worst.faulty), Number(worst.mended));
+  const { value, expected = value } = finding.element ?? {};
+  return value === expected ? BEYOND_ROUNDING : recordedGap(subject);
+}
+
 export function deviceDivergencePlan(subject: Subject): Plan {
   const missingKernel = ownErrorPlan(subject, "not (currently )?implemented|could not run|support");
   if (missingKernel) return { ...missingKernel, needsDevice: true };
   const op = blamedOp(subject);
-  const actual = singleRun(subject, op, blamedResult(subject.finding, op));
+  const result = blamedResult(subject.finding, op);
+  const actual = singleRun(subject, op, result);
   const homes = subject.analysis.ops.map(homeOf).filter(isDevice);
   const device = homeOf(op) === "cpu" ? homes.find((home) => home !== "cpu") : "cpu";
   if (!device) throw new CannotShow("the script used no second device");
   const program = withTerms(actual.program, (term) => (isDevice(term) ? device : term));
   const source = device === "cpu" ? "the CPU" : "the other device";
   return {
-    ...differs(actual, { program, device }, source, recordedGap(subject)),
+    ...differs(actual, { program, device }, source, gapToOtherDevice(subject, op, result)),
     needsDevice: true,
   };
 }

@@ -14,6 +14,11 @@ const PATTERNS: Record<FailureKind, string> = {
   shape: "shape|size|dim|[0-9]-?D|elements|channel|features|matri|indices|broadcast",
 };
 
+/** The error for a kernel that this machine lacks lists so many words that it would match any. */
+function patternFor(kind: FailureKind): string {
+  return `^(?!Could not run)[\\s\\S]*(${PATTERNS[kind]})`;
+}
+
 const LAYERS = new Map([
   ["Linear", "linear"],
   ["Embedding", "embedding"],
@@ -86,7 +91,7 @@ export function failurePlan(subject: Subject, leadUp: Op[] = []): Plan {
     ? requireRunnable(failure.op)
     : callAsOp(failure, trace.ops.at(-1)?.index ?? 0);
   return {
-    ...raisingPlan(subject, [...new Set([...leadUp, op])], PATTERNS[failure.kind]),
+    ...raisingPlan(subject, [...new Set([...leadUp, op])], patternFor(failure.kind)),
     needsDevice: failure.kind === "device",
     needsNoValues: failure.kind !== "index",
   };

@@ -42,6 +42,16 @@ const settings: Record<string, Setting> = {
       flag(initial, (value) => `torch.backends.${name} = ${value}`),
     ]),
   ),
+  ...Object.fromEntries(
+    ["mkldnn.conv.fp32_precision", "mkldnn.rnn.fp32_precision"].map((name): [string, Setting] => [
+      name,
+      {
+        initial: "none",
+        line: (level) =>
+          /^(none|ieee|tf32|bf16)$/.test(level) ? `torch.backends.${name} = "${level}"` : null,
+      },
+    ]),
+  ),
   // Last, because setting `allow_tf32` resets it.
   float32_matmul_precision: {
     initial: "highest",

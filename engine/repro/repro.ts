@@ -67,6 +67,13 @@ export function snippetName({ start }: Trace): string {
   return start.language === "python" ? "snippet.py" : "snippet.ts";
 }
 
+/** What `repro.py` cannot show, `repro.ts` cannot either. */
+export function isRefused(script: string, notes: Repro["notes"]): boolean {
+  return notes.some((note) =>
+    [script, "repro.py"].some((name) => note.startsWith(`${name} cannot`)),
+  );
+}
+
 async function planFor(subject: Subject, reader: InputReader): Promise<Plan> {
   const rule = ruleNames.find((name) => name === subject.finding.rule);
   const planner = rule ? planners[rule] : "this version does not know its rule";

@@ -184,7 +184,7 @@ export class Slicer {
       inputs: [...new Set([...singles, ...series])],
       steps: [...layouts, ...slice.steps],
       results,
-      settings: ops.at(-1)?.settings ?? this.trace.settings,
+      settings: ops.toSorted((a, b) => a.index - b.index).at(-1)?.settings ?? this.trace.settings,
     };
   }
 

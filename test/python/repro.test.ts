@@ -232,6 +232,19 @@ describe("with a trace written by hand", () => {
     return script;
   }
 
+  /** The settings change between a product and the root that is blamed. */
+  async function afterSettingsChange(): Promise<string> {
+    const trace = new WrittenTrace(scratch.fresh());
+    const { folder } = trace;
+    const [x, y] = [floats([1]), floats([3])].map((each) => trace.tensor(each));
+    const difference = trace.op("aten.sub.Tensor", [x, y], floats([-2]));
+    folder.record({ t: "setting", name: "mkldnn.conv.fp32_precision", value: "bf16", site: 0 });
+    trace.op("aten.sqrt.default", [difference], floats([NaN]));
+    folder.note({ t: "finding", finding: findingOn(1, { rule: "precision-loss" }) });
+    const show = "print(torch.backends.mkldnn.conv.fp32_precision); sys.exit(0)";
+    return edited(await written(folder), /^actual = .*/m, show);
+  }
+
   /** The CPU plays the absent device, and `fault` is what moving a tensor there does to it. */
   async function onMockDevice(fault: string): Promise<string> {
     const script = await written(rootTrace({ device: "xpu:0" }, { rule: "device-divergence" }));
@@ -246,6 +259,7 @@ describe("with a trace written by hand", () => {
       1,
       "(1, 2) (2,) 3 True\nTrue 0080 0100 ff7b 00fc 662e 007e\n",
     ],
+    "the settings are those of the blamed op": [afterSettingsChange, 0, "bf16\n"],
     "a fault that needs no device runs on the CPU": [
       () => written(rootTrace({ device: "xpu:0" })),
       1,

@@ -1,8 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
+import { Context } from "../../engine/inspect/context";
 import { EngineLanes } from "../../engine/lanes/engine-lanes";
 import type { Finding } from "../../engine/protocol";
+import { reductionAnswers } from "../../engine/reduce/answers";
 import { reduceRun } from "../../engine/reduce/reduce";
 import { runScript } from "../../engine/run/run";
 import { TraceFolder } from "../../engine/trace/trace-folder";
@@ -188,4 +190,23 @@ describe("what is kept", () => {
     expect(outcome).toMatchObject({ why: expect.stringMatching(/time allowed/) });
     expect(fs.readdirSync(path.dirname(into))).toEqual([]);
   });
+});
+
+test("a reduced run whose fault no script can show keeps its snippet", async () => {
+  const original = await run([
+    "const unused = torch.ones([3]).add(1);",
+    "const bias = torch.empty([4]);",
+    "console.log(torch.ones([4]).add(bias), unused);",
+  ]);
+  const into = scratch.fresh();
+  const answer = await reductionAnswers.reduce(new Context(lanes, original), {
+    trace: original.path,
+    into,
+    seconds: 100,
+  });
+  expect(answer.kind).toBe("reduced");
+  const folder = TraceFolder.open(into);
+  folders.push(folder);
+  expect(folder.trace.findings[0].rule).toBe("uninitialized");
+  expect(folder.source).toBe(original.source);
 });
