@@ -13,7 +13,7 @@ export function whyNotRunnable(op: Op): string | null {
   const overload = ATEN_OP.exec(op.name)?.[1];
   const isName = overload && (overload === "default" || isIdentifier(overload));
   if (!isName) return `${op.name} is not one of PyTorch's own ops`;
-  if (!onlyComputes(op.name)) return `${op.name} does more than compute`;
+  if (!onlyComputes(op.name)) return `${op.name} cannot be run on its own`;
   if (op.draw) return `${op.name} draws random numbers`;
   const isPlain = [...op.inputs, ...op.results].every(
     ({ version, dtype, device }) => version && isDtype(dtype) && isDevice(device),
