@@ -34,8 +34,7 @@ export default defineConfig({
     // Processes, not threads: ending a thread that holds Dawn aborts the whole process.
     pool: "forks",
     sequence: { sequencer: LongestFirst },
-    // Tests often wait on a child process or the editor, so three keep two cores busy.
-    maxWorkers: 3,
+    maxWorkers: 2,
     minWorkers: 1,
     projects: [
       project("unit", 120 * SECONDS),
