@@ -4,10 +4,6 @@ export function numberText(count: number): string {
   return count.toLocaleString("en");
 }
 
-export function counted(count: number, noun: string): string {
-  return `${numberText(count)} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 export function listText(items: readonly number[]): string {
   return `[${items.join(", ")}]`;
 }

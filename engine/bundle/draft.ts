@@ -4,7 +4,7 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createDeflateRaw } from "node:zlib";
 import type { EngineLanes } from "../lanes/engine-lanes";
-import { type BundlePlan, type BundleValues, fileSizeText } from "../protocol";
+import { type BundlePlan, type BundleValues, counted, fileSizeText } from "../protocol";
 import { buildReport } from "../report/report";
 import type { TraceFolder } from "../trace/trace-folder";
 import { Excerpt } from "./excerpt";
@@ -58,10 +58,6 @@ function total(sizes: number[]): number {
 /** With its line in the file's header, and what deflate adds to bytes that it cannot shrink. */
 function costOf({ name, shape, bytes }: KeptTensor): number {
   return Math.ceil(bytes.length * 1.001) + name.length + String(shape).length + 70;
-}
-
-function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 function firstThatFit(tensors: KeptTensor[], room: number): KeptTensor[] {

@@ -1,16 +1,16 @@
 import type { EngineClient } from "../client";
-import type { FileEntry, FileRow, JsonNumber, Match, Subject, Tolerance } from "../protocol";
+import {
+  counted,
+  type FileEntry,
+  type FileRow,
+  type JsonNumber,
+  type Match,
+  type Subject,
+  type Tolerance,
+} from "../protocol";
 import { exitCodes, printJson, type PrintOptions } from "./printing";
 import { withSession } from "./session";
-import {
-  allRows,
-  columns,
-  counted,
-  oneLine,
-  printSections,
-  subjectOf,
-  typeText,
-} from "./tensor-files";
+import { allRows, columns, oneLine, printSections, subjectOf, typeText } from "./tensor-files";
 
 const JSON_FORMAT = 1;
 

@@ -1,17 +1,15 @@
 import type { EngineClient } from "../client";
-import type { FileEntry, FileSummary, JsonNumber, Subject } from "../protocol";
+import {
+  counted,
+  type FileEntry,
+  type FileSummary,
+  type JsonNumber,
+  type Subject,
+} from "../protocol";
 import { parseSlice } from "../protocol/parse-slice";
 import { printJson, type PrintOptions } from "./printing";
 import { withSession } from "./session";
-import {
-  allRows,
-  columns,
-  counted,
-  oneLine,
-  printSections,
-  subjectOf,
-  typeText,
-} from "./tensor-files";
+import { allRows, columns, oneLine, printSections, subjectOf, typeText } from "./tensor-files";
 
 const JSON_FORMAT = 1;
 /** More than this are printed only where a slice asks for them. */

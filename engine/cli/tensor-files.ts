@@ -23,10 +23,6 @@ export function typeText({ dtype, shape }: Pick<FileEntry, "dtype" | "shape">): 
   return [dtype, shape && `[${shape.join(", ")}]`].filter(Boolean).join(" ");
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /** A file's own text must not pass for a line of ours, or steer the terminal. */
 export function oneLine(text: string): string {
   return printable(text).replace(/[\t\n]/g, " ");

@@ -1,4 +1,3 @@
-import { dtypes, isDtype } from "../../kernels/dtype";
 import { denseBytes } from "../../kernels/elements";
 import { elementCount, isContiguous } from "../../kernels/layout";
 import { computeStatistics, nonFiniteCount } from "../../kernels/statistics";
@@ -6,7 +5,7 @@ import type { OpLink, TensorDetail, TensorRow } from "../protocol";
 import { tensorBrief } from "../report/report";
 import { shortName } from "../rules/evidence/dataflow";
 import { nonFiniteInRegion } from "../trace/non-finite";
-import { isWholeRegion } from "../trace/tensor-reader";
+import { isWholeRegion, itemSizeOf } from "../trace/tensor-reader";
 import type { Op, Trace, Value } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
 import { wholeRanges } from "./tensor-source";
@@ -49,8 +48,7 @@ function linkTo(op: Op): OpLink {
 export function tensorDetail(folder: TraceFolder, id: number): TensorDetail {
   const { trace } = folder;
   const value = trace.value(id);
-  const { dtype, device, version, readers } = value;
-  const itemSize = isDtype(dtype) ? dtypes[dtype].bytes : (version?.region?.itemSize ?? 0);
+  const { device, version, readers } = value;
   const producer = value.producer ?? version?.op;
   const aliases = aliasesOf(trace, value);
   return {
@@ -58,7 +56,7 @@ export function tensorDetail(folder: TraceFolder, id: number): TensorDetail {
     strides: value.strides,
     offset: value.offset,
     contiguous: isContiguous(value),
-    byteLength: elementCount(value.shape) * itemSize,
+    byteLength: elementCount(value.shape) * itemSizeOf(value),
     computedOn: device === "gpu" && version?.op?.lane === "cpu" ? "cpu" : null,
     producer: producer?.index ?? null,
     madeBy: producer ? linkTo(producer) : null,

@@ -5,6 +5,7 @@ export * from "./files";
 export * from "./finding-text";
 export * from "./ops";
 export * from "./panel";
+export * from "./quantity-text";
 export * from "./random";
 export * from "./reduction";
 export * from "./report";

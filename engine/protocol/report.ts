@@ -242,13 +242,6 @@ export interface Report {
   random?: RandomView;
 }
 
-/** Such as "512 B" or "1.5 MiB". */
-export function bytesText(bytes: number): string {
-  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
-  const power = units.findLastIndex((_, i) => i === 0 || bytes >= 1024 ** i);
-  return `${Number((bytes / 1024 ** power).toFixed(1))} ${units[power]}`;
-}
-
 export function toJsonNumber(value: number | bigint): JsonNumber {
   if (typeof value === "number") return Number.isFinite(value) ? value : String(value);
   return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);

@@ -1,6 +1,5 @@
 /** Runs one recorded op on a candidate's tensors, and records what it gives. */
-import { isFloat } from "../../kernels/dtype";
-import { denseBytes, valuesOf } from "../../kernels/elements";
+import { denseBytes } from "../../kernels/elements";
 import { type Layout, sameShape, type Shape } from "../../kernels/layout";
 import type { EngineLanes } from "../lanes/engine-lanes";
 import { type Lane, RaisedOnLane } from "../lanes/lane";
@@ -10,9 +9,9 @@ import type { ViewOp } from "../ops/definition";
 import { planOn, type Result } from "../ops/evaluate";
 import { viewsOf } from "../ops/plan";
 import { opTable } from "../ops/table";
-import { alignResults, argumentOf, callOf } from "../replay/recorded";
+import { alignResults, argumentOf, callOf, scalarOf } from "../replay/recorded";
 import { Sampler } from "../replay/sampling";
-import { floatArgument, intArgument, tensorIds } from "../trace/arguments";
+import { tensorIds } from "../trace/arguments";
 import type { Argument, EventOf } from "../trace/events";
 import { readTensor } from "../trace/tensor-reader";
 import type { Op, Value } from "../trace/trace";
@@ -35,12 +34,6 @@ function withTensors(argument: Argument, replace: (id: number) => number): Argum
   if (Array.isArray(argument)) return argument.map((item) => withTensors(item, replace));
   const [id] = tensorIds(argument);
   return id === undefined ? argument : { tensor: replace(id) };
-}
-
-function scalarOf({ dtype, tensor }: Result): Argument {
-  const element = valuesOf(tensor)[0];
-  if (dtype === "bool") return Boolean(element);
-  return isFloat(dtype) ? floatArgument(Number(element)) : intArgument(element);
 }
 
 /** The engine's lanes compute on the host whatever a tensor's device, so this rule is applied here. */

@@ -102,3 +102,14 @@ export function firstBeyond(
   }
   return -1;
 }
+
+/** Among the finite elements. 0 for a tensor that cannot be had. */
+export function largestFinite(tensor: HostTensor | null): number {
+  const values = tensor ? valuesOf(tensor) : [];
+  let largest = 0;
+  for (let i = 0; i < values.length; i++) {
+    const size = Math.abs(Number(values[i]));
+    if (size > largest && size < Infinity) largest = size;
+  }
+  return largest;
+}

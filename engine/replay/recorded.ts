@@ -1,6 +1,6 @@
 /** A recorded op as a call, and its recorded results. */
 import { type Dtype, isFloat } from "../../kernels/dtype";
-import { denseTensor, encode, type HostTensor } from "../../kernels/elements";
+import { denseTensor, encode, type HostTensor, valuesOf } from "../../kernels/elements";
 import { sameShape } from "../../kernels/layout";
 import {
   type Call,
@@ -12,6 +12,8 @@ import {
 import type { Result } from "../ops/evaluate";
 import { elementOf } from "../ops/lowering/casts";
 import { formatShape } from "../ops/lowering/views";
+import { floatArgument, intArgument } from "../trace/arguments";
+import type { Argument } from "../trace/events";
 import { readTensor, type RegionSource } from "../trace/tensor-reader";
 import type { Op, Trace, Value } from "../trace/trace";
 
@@ -105,4 +107,11 @@ export function recordedResults(
       ? readTensor(op.results[slot], source)
       : scalarTensor(op, result.dtype);
   });
+}
+
+/** A number or a truth value that an op returned, as a trace records it. */
+export function scalarOf({ dtype, tensor }: Result): Argument {
+  const element = valuesOf(tensor)[0];
+  if (dtype === "bool") return Boolean(element);
+  return isFloat(dtype) ? floatArgument(Number(element)) : intArgument(element);
 }

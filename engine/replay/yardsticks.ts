@@ -1,9 +1,9 @@
 /** Judges a result against PyTorch in float64, where no lowering gives an allowance. */
 import { isFloat } from "../../kernels/dtype";
-import { type HostTensor, valuesOf } from "../../kernels/elements";
+import type { HostTensor } from "../../kernels/elements";
 import { floatFormats, ulp } from "../../kernels/float-format";
 import { elementCount } from "../../kernels/layout";
-import { isCorrectlyRounded, largestDistance } from "./compare";
+import { isCorrectlyRounded, largestDistance, largestFinite } from "./compare";
 import type { Aligned } from "./recorded";
 
 /** How far the inputs are moved, and how many roundings a result may always have. */
@@ -18,16 +18,6 @@ const ILL_CONDITIONED = 0.25;
 export type Standing = "exact" | "near" | "unclear" | "far";
 
 const order: Standing[] = ["exact", "near", "unclear", "far"];
-
-function sizeOf(tensor: HostTensor): number {
-  const values = valuesOf(tensor);
-  let size = 0;
-  for (let i = 0; i < values.length; i++) {
-    const magnitude = Math.abs(Number(values[i]));
-    if (magnitude > size && magnitude < Infinity) size = magnitude;
-  }
-  return size;
-}
 
 export class Yardsticks {
   private moved: Promise<Aligned[] | null> | undefined;
@@ -62,7 +52,7 @@ export class Yardsticks {
     const terms = Math.max(1, ...this.inputs.map(({ shape }) => elementCount(shape)));
     const accumulator = Math.min(epsilon, ulp(floatFormats.float32, 1));
     const relative = FEW_ULPS * epsilon + Math.sqrt(terms) * accumulator;
-    const size = sizeOf(reference);
+    const size = largestFinite(reference);
     const rounding = relative * size + ulp(floatFormats[result.dtype], 0);
     if (error <= rounding) return "near";
 
@@ -71,7 +61,7 @@ export class Yardsticks {
     const estimate = rounding + FEW_ULPS * movement;
     if (error <= estimate) return "near";
     const floatInputs = this.inputs.filter(({ dtype }) => isFloat(dtype));
-    const cancellation = relative * Math.max(0, ...floatInputs.map(sizeOf));
+    const cancellation = relative * Math.max(0, ...floatInputs.map(largestFinite));
     return error > MARGIN * (estimate + cancellation) + LEAST_ACCUSED * size ? "far" : "unclear";
   }
 

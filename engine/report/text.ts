@@ -1,5 +1,11 @@
 /** The report as text for a terminal. */
-import { bytesText, elementSentence, repeatsSentence, silencedSentence } from "../protocol";
+import {
+  bytesText,
+  counted,
+  elementSentence,
+  repeatsSentence,
+  silencedSentence,
+} from "../protocol";
 import type { Check, Coverage, Finding, Report, ReportOp, Status, TensorBrief } from "../protocol";
 import { foldedTwins, twinSentence } from "./twins";
 import { differencesOf } from "./differences";
@@ -21,10 +27,6 @@ export function printable(text: string): string {
 /** Later lines are indented, so that users' text cannot pass for a part of the report. */
 function hanging(text: string): string {
   return text.trimEnd().replaceAll("\n", `\n${INDENT}${INDENT}`);
-}
-
-function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 interface Place {

@@ -2,7 +2,7 @@
 import { type Dtype, dtypes, isDtype, isFloat } from "../../kernels/dtype";
 import { valuesOf } from "../../kernels/elements";
 import { denseLayout, positionOf } from "../../kernels/layout";
-import { valuesReadBy, writersOf } from "../rules/evidence/dataflow";
+import { sourcesOf } from "../rules/evidence/dataflow";
 import { stepKey } from "../rules/evidence/loops";
 import type { Op, Value } from "../trace/trace";
 import { ownErrorPlan } from "./error-plans";
@@ -51,10 +51,6 @@ function widened({ program }: Run, isNarrow: (dtype: Dtype) => boolean, wide: Dt
 function againstFloat64(actual: Run, difference: Difference): Plan {
   const expected = widened(actual, isFloat, "float64");
   return { actual, test: { kind: "differs", expected, source: "float64", difference } };
-}
-
-function sourcesOf(op: Op): Op[] {
-  return valuesReadBy(op).flatMap(writersOf);
 }
 
 function historyOf(op: Op): Op[] {

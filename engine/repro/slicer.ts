@@ -4,6 +4,7 @@ import { elementCount, isContiguous, span } from "../../kernels/layout";
 import { opTable } from "../ops/table";
 import { isView } from "../rules/evidence/dataflow";
 import type { Argument } from "../trace/events";
+import { layoutKey } from "../trace/storages";
 import type { Op, Trace, Value, Version } from "../trace/trace";
 import type { InputReader } from "./input-reader";
 import { Names } from "./names";
@@ -40,10 +41,6 @@ interface Held {
 function plain(value: Value): PlainValue {
   if (value.version && isDtype(value.dtype) && isDevice(value.device)) return value as PlainValue;
   throw new CannotShow(`a script cannot rebuild ${value.kind ?? value.dtype} tensors`);
-}
-
-function layoutKey({ dtype, shape, strides, offset }: Value): string {
-  return `${dtype} ${shape} ${strides} ${offset}`;
 }
 
 function contentsOf(version: Version): Version {

@@ -1,15 +1,16 @@
 /** A replay and a diff of runs as text for a terminal. */
-import type {
-  Finding,
-  NamedDifference,
-  OpPlace,
-  Parting,
-  ReplayReport,
-  Reproduction,
-  RunBrief,
-  RunDiff,
-  SideBySide,
-  UnpairedOps,
+import {
+  counted,
+  type Finding,
+  type NamedDifference,
+  type OpPlace,
+  type Parting,
+  type ReplayReport,
+  type Reproduction,
+  type RunBrief,
+  type RunDiff,
+  type SideBySide,
+  type UnpairedOps,
 } from "../protocol";
 import { printable } from "../report/text";
 import { isAmong } from "./reproduction";
@@ -29,10 +30,6 @@ function render(sections: Section[]): string {
 function listSection(heading: string, rows: string[]): Section {
   const more = rows.length > MOST_ROWS ? [`... ${rows.length - MOST_ROWS} more`] : [];
   return rows.length > 0 ? [heading, ...rows.slice(0, MOST_ROWS), ...more] : [];
-}
-
-function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 function placeText({ file, line }: Pick<OpPlace, "file" | "line">): string {

@@ -4,10 +4,11 @@ import { roundedText } from "../inspect/number-text";
 import type { ChainLink } from "../protocol";
 import type { Op } from "../trace/trace";
 import type { Analysis, Rule, Suspicion } from "./analysis";
+import { baseName } from "./evidence/dataflow";
 import { repeatsOf } from "./evidence/loops";
 import { lineKey, lineText } from "./evidence/places";
 import { atText, blame, linkAt, opText, severityOf, shareText } from "./evidence/wording";
-import { baseName, nonFiniteWrittenBy, numbersOf } from "./non-finite/contents";
+import { nonFiniteWrittenBy, numbersOf } from "./non-finite/contents";
 import { type Entry, harmfulEntries } from "./non-finite/entries";
 import { aftermathOf, type Fault, faultsIn } from "./non-finite/faults";
 import {

@@ -4,12 +4,13 @@ import { floatFormats } from "../../kernels/float-format";
 import { roundedText } from "../inspect/number-text";
 import type { Trace } from "../trace/trace";
 import type { Rule, Suspicion } from "./analysis";
+import { baseName } from "./evidence/dataflow";
 import { repeatsOf } from "./evidence/loops";
 import { fatalOp } from "./evidence/outcomes";
 import { lineText } from "./evidence/places";
 import { blame, linkAt, opText, severityOf } from "./evidence/wording";
 import type { Birth } from "./non-finite/births";
-import { baseName, floatArgumentsOf } from "./non-finite/contents";
+import { floatArgumentsOf } from "./non-finite/contents";
 import { type Fault, faultsIn } from "./non-finite/faults";
 import {
   chainTo,

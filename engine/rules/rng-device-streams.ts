@@ -1,4 +1,5 @@
 /** One seed was drawn from on two kinds of device, and the script compared what came of it. */
+import { deviceType } from "../lanes/torch-ops";
 import { describeState } from "../random/describe";
 import type { Finding } from "../protocol";
 import type { Op, Trace } from "../trace/trace";
@@ -7,7 +8,7 @@ import { type Mismatch, mismatchesIn, mismatchLink } from "./evidence/comparison
 import { shortName } from "./evidence/dataflow";
 import { linkAt } from "./evidence/wording";
 import { lineKey, lineText } from "./evidence/places";
-import { chosenSeed, deviceType, elementCount } from "./random/random-steps";
+import { chosenSeed, elementCount } from "./random/random-steps";
 
 function deviceOf(op: Op): string {
   return deviceType(op.draw?.generator.device ?? "");

@@ -1,4 +1,5 @@
 /** A fork, a restore or a checkpoint's recomputation missed a generator that was used. */
+import { deviceType } from "../lanes/torch-ops";
 import type { Finding, Severity } from "../protocol";
 import type { GeneratorRef } from "../trace/events";
 import type { Fork, RandomStep } from "../trace/random-history";
@@ -16,7 +17,6 @@ import { linkAt } from "./evidence/wording";
 import { lineKey, lineText } from "./evidence/places";
 import {
   consumes,
-  deviceType,
   drawAlike,
   drawLink,
   drawText,

@@ -3,13 +3,13 @@ import { elementCount } from "../../kernels/layout";
 import { roundedText } from "../inspect/number-text";
 import type { Op, Trace } from "../trace/trace";
 import type { Analysis, Rule, Suspicion } from "./analysis";
-import { valuesReadBy, writtenBy } from "./evidence/dataflow";
+import { baseName, valuesReadBy, writtenBy } from "./evidence/dataflow";
 import type { Effect } from "./evidence/effect";
 import { type Harm, harmOf } from "./evidence/harm";
 import { bySteps, repeatsOf } from "./evidence/loops";
 import { lineText } from "./evidence/places";
 import { blame, chainOf, opText, outcomeText, severityOf } from "./evidence/wording";
-import { baseName, largestIn } from "./non-finite/contents";
+import { largestIn } from "./non-finite/contents";
 import { type Fault, faultsIn } from "./non-finite/faults";
 import {
   decays,

@@ -1,4 +1,4 @@
-import { type FloatDtype, isFloat } from "../../kernels/dtype";
+import type { FloatDtype } from "../../kernels/dtype";
 import { denseBytes, valuesOf } from "../../kernels/elements";
 import { denseLayout, sameShape } from "../../kernels/layout";
 import type { EngineLanes } from "../lanes/engine-lanes";
@@ -6,7 +6,8 @@ import type { ComputedOp, ViewOp } from "../ops/definition";
 import type { Result } from "../ops/evaluate";
 import { overloadOf, viewsOf } from "../ops/plan";
 import { engineDtype } from "../ops/tensor";
-import { floatArgument, intArgument, tensorIds } from "../trace/arguments";
+import { scalarOf } from "../replay/recorded";
+import { tensorIds } from "../trace/arguments";
 import type { Argument, EventOf } from "../trace/events";
 import type { Op, Site } from "../trace/trace";
 import type { TraceFolder } from "../trace/trace-folder";
@@ -38,12 +39,6 @@ interface Started {
 interface Outcome extends Pick<EventOf<"done">, "scalar" | "lane" | "draw"> {
   outputs: (LiveTensor | null)[];
   written: LiveTensor[];
-}
-
-function scalarOf({ dtype, tensor }: Result): Argument {
-  const element = valuesOf(tensor)[0];
-  if (dtype === "bool") return element !== 0;
-  return isFloat(dtype) ? floatArgument(Number(element)) : intArgument(element);
 }
 
 /** Does what a snippet asks, and writes it to the trace. */

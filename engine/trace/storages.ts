@@ -23,8 +23,12 @@ export interface MemoryChange {
 
 type Placement = Pick<Value, "dtype" | "shape" | "strides" | "offset">;
 
-function placeKey(storage: number, { dtype, shape, strides, offset }: Placement): string {
-  return `${storage} ${dtype} ${shape} ${strides} ${offset}`;
+export function layoutKey({ dtype, shape, strides, offset }: Placement): string {
+  return `${dtype} ${shape} ${strides} ${offset}`;
+}
+
+function placeKey(storage: number, placement: Placement): string {
+  return `${storage} ${layoutKey(placement)}`;
 }
 
 export class Storages {

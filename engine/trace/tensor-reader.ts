@@ -96,6 +96,11 @@ export function isWholeRegion(value: Value): boolean {
   return value.offset === region.offset && isGapless(value) && isGapless(region);
 }
 
+/** 0 where the dtype is foreign and nothing was written. */
+export function itemSizeOf({ dtype, version }: Value): number {
+  return isDtype(dtype) ? dtypes[dtype].bytes : (version?.region?.itemSize ?? 0);
+}
+
 export function dropped(version: Version): BytesMissing {
   return new BytesMissing(
     "dropped",

@@ -2,6 +2,7 @@ import "./devices.css";
 import { useState } from "preact/hooks";
 import {
   bytesText,
+  counted,
   type DeviceView,
   type Language,
   MAX_CONVERSION_ROWS,
@@ -13,7 +14,7 @@ import { Pending } from "../controls/pending";
 import { Section } from "../controls/section";
 import { useRun } from "../run-context";
 import { useRequest } from "../use-request";
-import { counted, numberText } from "../wording";
+import { numberText } from "../wording";
 import { ConversionItem } from "./conversion-item";
 import { MemoryChart } from "./memory-chart";
 

@@ -1,5 +1,5 @@
-import type { LossView } from "../../engine/protocol";
-import { counted, numberText } from "../wording";
+import { counted, type LossView } from "../../engine/protocol";
+import { numberText } from "../wording";
 
 /** What a cast lost, in a sentence or two. */
 export function lossText(loss: LossView): string {

@@ -1,7 +1,7 @@
 import { useRef } from "preact/hooks";
-import type { Comparison, Measure } from "../../engine/protocol";
+import { type Comparison, counted, type Measure } from "../../engine/protocol";
 import { useWidth } from "../controls/use-width";
-import { counted, numberText, roughly } from "../wording";
+import { numberText, roughly } from "../wording";
 import { logAxis, tickText } from "./log-axis";
 
 const PLOT_HEIGHT = 56;

@@ -1,9 +1,8 @@
 import { useContext } from "preact/hooks";
-import type { Closeness } from "../../engine/protocol";
+import { type Closeness, counted } from "../../engine/protocol";
 import { Icon } from "../controls/icon";
 import { send } from "../host";
 import { RunContext } from "../run-context";
-import { counted } from "../wording";
 import { assertionText } from "./wording";
 
 function verdictText({ failing, tolerances }: Closeness): string {

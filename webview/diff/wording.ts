@@ -1,5 +1,12 @@
-import type { Closeness, Language, Measure, Nearness } from "../../engine/protocol";
-import { counted, numberText, roughly } from "../wording";
+import {
+  boundText,
+  type Closeness,
+  counted,
+  type Language,
+  type Measure,
+  type Nearness,
+} from "../../engine/protocol";
+import { numberText, roughly } from "../wording";
 
 export const MEASURE_NAMES: Record<Measure, string> = {
   absolute: "absolute",
@@ -14,10 +21,6 @@ export function nearnessText({ a, b }: Nearness): string {
       : `A is off by at most ${roughly(a.largest)}, and B by at most ${roughly(b.largest)}.`;
   const counts = `A is nearer in ${counted(a.nearerIn, "element")}, and B in ${numberText(b.nearerIn)}.`;
   return `${largest} ${counts}`;
-}
-
-function boundText(bound: number): string {
-  return bound > 0 && bound < 1e-3 ? bound.toExponential() : String(bound);
 }
 
 /** A call that passes, with the tensors named `a` and `b`. */

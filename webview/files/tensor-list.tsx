@@ -1,8 +1,14 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { type FileRow, type FileSummary, matches, MAX_FILE_ROWS } from "../../engine/protocol";
+import {
+  bytesText,
+  counted,
+  type FileRow,
+  type FileSummary,
+  matches,
+  MAX_FILE_ROWS,
+} from "../../engine/protocol";
 import { clamp, positionAfterKey } from "../controls/scroll-axis";
 import { useRequest } from "../use-request";
-import { counted } from "../wording";
 import { matchLooks, ROW_HEIGHT, TensorRow } from "./tensor-row";
 import { type Matching, useMatching } from "./use-matching";
 
@@ -173,10 +179,4 @@ function outcomeText({ counts, failure }: Matching): string {
     return `${count} ${match === "differs" && counts[match] > 1 ? "differ" : matchLooks[match].label}`;
   });
   return parts.join(", ");
-}
-
-function bytesText(bytes: number): string {
-  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
-  const power = clamp(Math.floor(Math.log2(bytes) / 10), 0, units.length - 1);
-  return `${Number((bytes / 1024 ** power).toFixed(1))} ${units[power]}`;
 }

@@ -1,13 +1,13 @@
 import "./ops.css";
 import { useState } from "preact/hooks";
-import { type OpDetail, outcomeOf, type TensorRow } from "../../engine/protocol";
+import { counted, type OpDetail, outcomeOf, type TensorRow } from "../../engine/protocol";
 import { LineLink, Link } from "../controls/buttons";
 import { Fact, Facts } from "../controls/facts";
 import { Icon } from "../controls/icon";
 import { Pending } from "../controls/pending";
 import { useNavigation } from "../navigation";
 import { useRequest } from "../use-request";
-import { counted, shortOpName, tensorText } from "../wording";
+import { shortOpName, tensorText } from "../wording";
 import { Checks, checkText, OutcomeMark } from "./checks";
 import { OpOrigin } from "./op-origin";
 

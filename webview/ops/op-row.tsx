@@ -1,8 +1,8 @@
-import type { Badge, OutlineRow, RowSummary } from "../../engine/protocol";
+import { type Badge, counted, type OutlineRow, type RowSummary } from "../../engine/protocol";
 import { ToneIcon } from "../controls/callout";
 import { Icon } from "../controls/icon";
 import { useRun } from "../run-context";
-import { counted, numberText } from "../wording";
+import { numberText } from "../wording";
 import { checkText, OutcomeMark, OUTCOMES_BY_WEIGHT } from "./checks";
 
 export const ROW_HEIGHT = 22;

@@ -1,6 +1,6 @@
 import "./ops.css";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { MAX_OUTLINE_ROWS, type OpFilter, type OutlineRow } from "../../engine/protocol";
+import { counted, MAX_OUTLINE_ROWS, type OpFilter, type OutlineRow } from "../../engine/protocol";
 import { Link } from "../controls/buttons";
 import { Pending } from "../controls/pending";
 import { clamp, positionAfterKey } from "../controls/scroll-axis";
@@ -9,7 +9,7 @@ import { send } from "../host";
 import { useNavigation } from "../navigation";
 import { useRun } from "../run-context";
 import { useRequest } from "../use-request";
-import { counted, numberText } from "../wording";
+import { numberText } from "../wording";
 import { FilterBar } from "./filter-bar";
 import { AT_FIRST, filtered, isFiltering, revealing, toggled, viewOf } from "./folding";
 import { LaneHeadings, ROW_HEIGHT, TreeRow } from "./op-row";

@@ -1,9 +1,9 @@
-import type { RunSummary, Status } from "../../engine/protocol";
+import { counted, type RunSummary, type Status } from "../../engine/protocol";
 import { Link } from "../controls/buttons";
 import { Callout, type Tone } from "../controls/callout";
 import { runCommand } from "../host";
 import { useRun } from "../run-context";
-import { counted, numberText } from "../wording";
+import { numberText } from "../wording";
 import { PlaceLink } from "./chain";
 
 const ENDINGS: Record<Exclude<Status, "ok">, { tone: Tone; title: string; advice?: string }> = {

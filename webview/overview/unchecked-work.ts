@@ -1,5 +1,5 @@
-import type { Coverage, RunSummary } from "../../engine/protocol";
-import { counted, numberText } from "../wording";
+import { counted, type Coverage, type RunSummary } from "../../engine/protocol";
+import { numberText } from "../wording";
 
 const RULES_SENTENCE = "Looked for NaN, overflow, lost precision, device and random-state faults.";
 

@@ -1,7 +1,7 @@
 import { useId, useRef } from "preact/hooks";
-import type { Figures } from "../../engine/protocol";
+import { counted, type Figures } from "../../engine/protocol";
 import { useWidth } from "../controls/use-width";
-import { counted, numberText, roughly } from "../wording";
+import { numberText, roughly } from "../wording";
 import { exponentAxis, exponentTicks } from "./exponent-axis";
 
 const TOP = 14;

@@ -1,7 +1,7 @@
 /** Conversions by line: those of the whole run, and those behind one tensor. */
-import { dtypes, isDtype } from "../../../kernels/dtype";
 import { elementCount } from "../../../kernels/layout";
 import { type ConversionList, type ConversionRow, MAX_CONVERSION_ROWS } from "../../protocol";
+import { itemSizeOf } from "../../trace/tensor-reader";
 import type { Op, Trace, Value } from "../../trace/trace";
 import type { TraceFolder } from "../../trace/trace-folder";
 import { OpIndex } from "../ops/op-index";
@@ -9,10 +9,6 @@ import { type Conversion, conversionsOf } from "./conversions";
 
 /** Ops that take only the shape, dtype or device of their tensor. */
 const TAKES_A_TEMPLATE = /^aten\.(new_\w+|\w+_like|zero_)\./;
-
-export function itemSizeOf({ dtype, version }: Value): number {
-  return isDtype(dtype) ? dtypes[dtype].bytes : (version?.region?.itemSize ?? 0);
-}
 
 export function rowKey({ op: { site }, from, to, reason }: Conversion): string {
   return [site.file, site.line, from.dtype, from.device, to.dtype, to.device, reason].join(" ");

@@ -2,8 +2,8 @@
 import { span } from "../../../kernels/layout";
 import type { MemorySample } from "../../protocol";
 import type { MemoryChange } from "../../trace/storages";
+import { itemSizeOf } from "../../trace/tensor-reader";
 import type { Trace, Value } from "../../trace/trace";
-import { itemSizeOf } from "./conversion-lists";
 
 /** About one for every two pixels of a wide chart. */
 const MOST_SAMPLES = 300;

@@ -1,12 +1,9 @@
+import { layoutKey } from "../../trace/storages";
 import type { Trace, Value } from "../../trace/trace";
 
 interface Appearance {
   value: Value;
   op: number;
-}
-
-function layoutKey({ dtype, shape, strides, offset }: Value): string {
-  return `${dtype} ${shape} ${strides} ${offset}`;
 }
 
 /**

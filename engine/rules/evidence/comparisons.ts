@@ -12,6 +12,8 @@ const MOVES = /^(to_copy|clone|copy_)$/;
 const MEASURES =
   /^(abs|pow|square|sqrt|a?max|mean|sum|.*norm|all|any|[lg][te]|to_copy|local_scalar_dense)$/;
 const LONGEST_MEASURE = 8;
+/** An `if` that raises stands this near to its `raise`. */
+const LINES_TO_RAISE = 3;
 /** Of a comparison in a loop, only this many first and last turns are traced back. */
 const TURNS_AT_EACH_END = 2;
 
@@ -53,6 +55,14 @@ export function endedAt(trace: Trace, site: Site, op: Op | null): boolean {
   const compared = trace.comparisons.at(-1);
   if (compared && !compared.passed && isAtFailure(compared.site)) return false;
   return op !== null && op === trace.ops.at(-1) && failedAnAssertion(trace);
+}
+
+/** Whether the script ended in the body of an `if` on this line, with one of these errors. */
+export function raisedJustAfter(trace: Trace, site: Site, types: RegExp): boolean {
+  const failure = failureOf(trace);
+  if (!failure || failure.file !== site.file) return false;
+  const lines = (failure.line ?? -1) - (site.line ?? 0);
+  return lines >= 0 && lines <= LINES_TO_RAISE && types.test(failure.type);
 }
 
 /** The op that last changed the numbers, looking through moves between devices. */

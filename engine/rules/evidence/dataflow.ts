@@ -9,6 +9,11 @@ export function shortName(op: Op): string {
   return (op.name.split(".")[1] ?? op.name).replace(/^_+/, "");
 }
 
+/** Alike for an op's plain, in-place and `_foreach` forms. */
+export function baseName(op: Op): string {
+  return shortName(op).replace(/^foreach_|_$/g, "");
+}
+
 /** The results that the op wrote, as opposed to views of older ones. */
 export function writtenBy(op: Op): Value[] {
   return op.results.filter(({ version }) => version?.op === op);
@@ -104,4 +109,9 @@ function writerOf(version: Version): Op | null {
 /** The ops that wrote the elements of a value. */
 export function writersOf(value: Value): Op[] {
   return versionsUnder(value).flatMap((version) => writerOf(version) ?? []);
+}
+
+/** The ops that wrote the elements that this op read. */
+export function sourcesOf(op: Op): Op[] {
+  return valuesReadBy(op).flatMap(writersOf);
 }

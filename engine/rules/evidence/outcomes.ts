@@ -1,10 +1,9 @@
 /** What the script made of its results. A fault that reaches none of these did no harm. */
 import type { Op, Site, Trace, Value } from "../../trace/trace";
-import { endedAt, failureOf } from "./comparisons";
+import { endedAt, failureOf, raisedJustAfter } from "./comparisons";
 import { type Dataflow, pathTo, writersOf, writtenBy } from "./dataflow";
 
-/** An `if` that raises stands this near to its `raise`. */
-const LINES_TO_RAISE = 3;
+const RAISED_BY_A_TEST = /^(Value|Runtime|FloatingPoint)?Error$/;
 
 export interface Outcome {
   /**
@@ -113,13 +112,10 @@ export class Outcomes {
   }
 
   private decidedTheEnd(op: Op): boolean {
-    const failure = failureOf(this.trace);
-    if (!failure || fatalOp(this.trace)) return false;
+    if (!failureOf(this.trace) || fatalOp(this.trace)) return false;
     const lastTest = this.trace.ops.findLast(({ scalar }) => typeof scalar === "boolean");
     if (op !== lastTest && op !== this.trace.ops.at(-1)) return false;
     if (endedAt(this.trace, op.site, op)) return true;
-    const lines = (failure.line ?? -1) - (op.site.line ?? 0);
-    const isNear = failure.file === op.site.file && lines >= 0 && lines <= LINES_TO_RAISE;
-    return op === lastTest && isNear && /^(Value|Runtime|FloatingPoint)?Error$/.test(failure.type);
+    return op === lastTest && raisedJustAfter(this.trace, op.site, RAISED_BY_A_TEST);
   }
 }

@@ -5,9 +5,8 @@ import { coordinatesOf, elementCount } from "../../../kernels/layout";
 import { nonFiniteInRegion } from "../../trace/non-finite";
 import type { Op, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
-import { valuesReadBy, writtenBy } from "../evidence/dataflow";
+import { baseName, valuesReadBy, writtenBy } from "../evidence/dataflow";
 import {
-  baseName,
   largestIn,
   nonFiniteArgumentsOf,
   nonFiniteReadBy,

@@ -6,17 +6,12 @@ import { type NonFinite, nonFiniteInRegion } from "../../trace/non-finite";
 import { versionsUnder } from "../../trace/tensor-reader";
 import type { Op, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
-import { shortName, valuesReadBy, writtenBy } from "../evidence/dataflow";
+import { baseName, valuesReadBy, writtenBy } from "../evidence/dataflow";
 
 const ELEMENTWISE =
   /^(add|r?sub|mul|div|true_divide|pow|r?sqrt|reciprocal|exp|exp2|expm1|log|log2|log10|log1p|logit|a?(sin|cos|tan)h?|atan2|erfinv|lgamma|xlogy|fmod|remainder|addcdiv|addcmul|lerp|neg|abs|clamp(_min|_max)?|sigmoid|to_copy|copy)$/;
 const MIXES =
   /mm$|^(mv|dot|sum|mean|prod|cumsum|cumprod|a?max|a?min|median|aminmax|index_add|scatter_add)$|^(std|var)|conv|norm|softmax|logsumexp|loss|entropy|attention|pool|dist|linalg|fft/;
-
-/** The same for an op's in-place and list forms: `addcdiv` for `_foreach_addcdiv_`. */
-export function baseName(op: Op): string {
-  return shortName(op).replace(/^foreach_|_$/g, "");
-}
 
 export function isElementwise(op: Op): boolean {
   return ELEMENTWISE.test(baseName(op)) && op.results.length === 1;

@@ -2,10 +2,9 @@
 import { nonFiniteInRegion, wroteNonFinite } from "../../trace/non-finite";
 import type { Op, Value, Version } from "../../trace/trace";
 import type { Analysis } from "../analysis";
-import { isView, valuesReadBy, writtenBy } from "../evidence/dataflow";
+import { baseName, isView, valuesReadBy, writtenBy } from "../evidence/dataflow";
 import { bySteps } from "../evidence/loops";
 import {
-  baseName,
   isBad,
   isPartOfLoss,
   mixesElements,

@@ -7,9 +7,9 @@ import { OwnRun } from "../../replay/own-run";
 import { type Aligned, alignTensors } from "../../replay/recorded";
 import type { Op, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
-import { pathTo, type Reach, valuesReadBy, writtenBy } from "../evidence/dataflow";
+import { baseName, pathTo, type Reach, valuesReadBy, writtenBy } from "../evidence/dataflow";
 import { type Birth, type Specimen, specimenOf } from "./births";
-import { baseName, floatArgumentsOf, largestIn, numbersOf } from "./contents";
+import { floatArgumentsOf, largestIn, numbersOf } from "./contents";
 
 const DECAYS = /^(exp|exp2|sigmoid|softmax|safe_softmax|softplus|erfc)$/;
 const MULTIPLIES_MANY = /^(prod|cumprod|pow|linalg_det)$/;

@@ -2,12 +2,12 @@
 import { elementText, roundedText } from "../../inspect/number-text";
 import type { ChainLink, Finding } from "../../protocol";
 import type { Op, Trace } from "../../trace/trace";
-import { shortName } from "../evidence/dataflow";
+import { baseName, shortName } from "../evidence/dataflow";
 import type { Arrival } from "../evidence/outcomes";
 import { lineText } from "../evidence/places";
 import { atText, chainOf, opText, outcomeText, shareText } from "../evidence/wording";
 import type { Specimen } from "./births";
-import { baseName, nonFiniteWrittenBy } from "./contents";
+import { nonFiniteWrittenBy } from "./contents";
 import type { Symptom } from "./symptoms";
 
 export function elementOf({ at, dtype, recorded, exact, operands }: Specimen): Finding["element"] {

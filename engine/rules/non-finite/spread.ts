@@ -2,8 +2,8 @@
 import type { NonFinite } from "../../trace/non-finite";
 import type { Op } from "../../trace/trace";
 import type { Analysis } from "../analysis";
-import { type Reach, valuesReadBy, writersOf } from "../evidence/dataflow";
-import { baseName, isBad, nonFiniteIn, nonFiniteReadBy, nonFiniteWrittenBy } from "./contents";
+import { baseName, type Reach, valuesReadBy, writersOf } from "../evidence/dataflow";
+import { isBad, nonFiniteIn, nonFiniteReadBy, nonFiniteWrittenBy } from "./contents";
 
 export interface Source {
   readonly op: Op;

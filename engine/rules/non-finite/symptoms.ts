@@ -3,17 +3,10 @@ import { isFloat } from "../../../kernels/dtype";
 import type { NonFinite } from "../../trace/non-finite";
 import type { Op } from "../../trace/trace";
 import type { Analysis } from "../analysis";
-import { pathTo } from "../evidence/dataflow";
+import { baseName, pathTo } from "../evidence/dataflow";
 import { ABOUT_NON_FINITE } from "../evidence/harm";
 import { type Arrival, fatalOp, type Outcome, weightOf } from "../evidence/outcomes";
-import {
-  baseName,
-  isBad,
-  isPartOfLoss,
-  mixesElements,
-  nonFiniteArgumentsOf,
-  nonFiniteIn,
-} from "./contents";
+import { isBad, isPartOfLoss, mixesElements, nonFiniteArgumentsOf, nonFiniteIn } from "./contents";
 import { overlap, type Spread } from "./spread";
 
 const REPLACES = /^(nan.*|where|masked_fill|index_put|index_put_impl|index_fill|fmax|fmin)$/;

@@ -2,8 +2,9 @@
 import { elementCount } from "../../../kernels/layout";
 import type { Op } from "../../trace/trace";
 import type { Analysis } from "../analysis";
+import { baseName } from "../evidence/dataflow";
 import type { Birth } from "./births";
-import { baseName, nonFiniteReadBy } from "./contents";
+import { nonFiniteReadBy } from "./contents";
 
 export interface Explanation {
   /** Empty where the evidence shows no reason. */

@@ -4,7 +4,12 @@ import { isFloat } from "../../../kernels/dtype";
 import { sameShape } from "../../../kernels/layout";
 import type { Op, Site, Trace, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
-import { type Comparison, endedAt, failedAnAssertion, failureOf } from "../evidence/comparisons";
+import {
+  type Comparison,
+  endedAt,
+  failedAnAssertion,
+  raisedJustAfter,
+} from "../evidence/comparisons";
 import { shortName, writersOf } from "../evidence/dataflow";
 import { lineKey } from "../evidence/places";
 import type { Both } from "./parting";
@@ -14,7 +19,6 @@ const ELEMENTWISE = /^(eq|ne|isclose|sub|dist|mse_loss|l1_loss)$/;
 const MEASURES =
   /^(abs|pow|sqrt|a?max|mean|sum|div|mul|.*norm|all|any|[lg][te]|eq|ne|bitwise_.*|logical_.*|count_nonzero|to_copy|local_scalar_dense)$/;
 const LONGEST_MEASURE = 16;
-const LINES_TO_RAISE = 3;
 const NUMBER = /\d+\.?\d*(?:e[-+]?\d+)?/gi;
 /** A number counts as printed where the output has one this near to it. */
 const PRINTED_SHARE = 0.05;
@@ -48,14 +52,8 @@ function saysTheyAgree(op: Op, chain: readonly Op[]): boolean | undefined {
 
 /** `if gap > bound: raise …` tests a Python number, so no op shows the test. */
 function raisedAfter(trace: Trace, op: Op): boolean {
-  const failure = failureOf(trace);
-  if (!failure || op !== trace.ops.at(-1) || failure.file !== op.site.file) return false;
-  const lines = (failure.line ?? -1) - (op.site.line ?? 0);
-  return (
-    lines >= 0 &&
-    lines <= LINES_TO_RAISE &&
-    /^(Value|Runtime)?Error$|^Exception$/.test(failure.type)
-  );
+  const types = /^(Value|Runtime)?Error$|^Exception$/;
+  return op === trace.ops.at(-1) && raisedJustAfter(trace, op.site, types);
 }
 
 /** A test runner catches the assertion, prints its traceback and exits with an error. */

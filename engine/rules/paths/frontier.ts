@@ -2,10 +2,10 @@
 import { isFloat } from "../../../kernels/dtype";
 import { valuesOf } from "../../../kernels/elements";
 import type { Op, Value } from "../../trace/trace";
-import { shortName, writersOf, writtenBy } from "../evidence/dataflow";
+import { shortName, sourcesOf, writersOf, writtenBy } from "../evidence/dataflow";
 import type { Float64Run } from "./float64-run";
 import type { Judgement } from "./judgement";
-import { type Both, both, calculates, sourcesOf } from "./parting";
+import { type Both, both, calculates } from "./parting";
 
 const SAMPLED = 256;
 /** A few numbers fall either side of a step of the pool's float32. */

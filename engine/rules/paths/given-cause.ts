@@ -1,10 +1,11 @@
 /** Why numbers that the script typed in or loaded differ from those that it computed. */
 import { roundedText } from "../../inspect/number-text";
+import { largestFinite } from "../../replay/compare";
 import type { Analysis } from "../analysis";
 import { explainArithmetic } from "../arithmetic/explain";
 import { linkAt } from "../evidence/wording";
 import { type Cause, stepText } from "./cause";
-import { type Judgement, sizeOf, usualShare } from "./judgement";
+import { type Judgement, usualShare } from "./judgement";
 import { toleranceFix } from "./rounding-cause";
 import { narrowestOf, roundoffOf } from "./tolerance";
 
@@ -20,7 +21,7 @@ export async function givenCause(
   const { parting, sides, gap } = judgement;
   const side = 1 - given;
   const steps = parting.steps[side];
-  const size = sizeOf(sides[side].recorded);
+  const size = largestFinite(sides[side].recorded);
   const dtype = narrowestOf(sides.map((each) => each.dtype));
   const isUsual = gap <= usualShare(dtype) * size;
   const observed = sides[given].recorded;

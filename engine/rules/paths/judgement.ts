@@ -2,7 +2,7 @@
 import { type FloatDtype, isFloat } from "../../../kernels/dtype";
 import { type HostTensor, valuesOf } from "../../../kernels/elements";
 import { REFERENCE } from "../../lanes/engine-lane";
-import { distance } from "../../replay/compare";
+import { distance, largestFinite } from "../../replay/compare";
 import type { Op, Value } from "../../trace/trace";
 import { isCompiledCall } from "../../trace/twins";
 import type { Analysis } from "../analysis";
@@ -57,17 +57,6 @@ export function gapBetween(first: HostTensor, second: HostTensor): number {
   return largest;
 }
 
-/** The largest finite magnitude. */
-export function sizeOf(tensor: HostTensor | null): number {
-  const values = tensor ? valuesOf(tensor) : [];
-  let largest = 0;
-  for (let i = 0; i < values.length; i++) {
-    const size = Math.abs(Number(values[i]));
-    if (size > largest && size < Infinity) largest = size;
-  }
-  return largest;
-}
-
 /** The share of its size by which rounding can move a result of this type. */
 export function usualShare(dtype: FloatDtype): number {
   return Math.min(USUAL_ROUNDOFFS * roundoffOf(dtype), USUAL_SHARE);
@@ -82,7 +71,7 @@ function termsOf(analysis: Analysis, steps: readonly Op[]): number {
   const last = steps.at(-1);
   const name = last ? shortName(last) : "";
   if (!last || !(SUMS.test(name) || PRODUCTS.test(name))) return 0;
-  const sizes = valuesReadBy(last).map((input) => sizeOf(analysis.read(input)));
+  const sizes = valuesReadBy(last).map((input) => largestFinite(analysis.read(input)));
   if (SUMS.test(name)) return sizes.reduce((most, size) => Math.max(most, size), 0);
   const [left, right] = name === "convolution" ? sizes : sizes.slice(-2);
   return left * right;
@@ -96,7 +85,7 @@ function worstStep(analysis: Analysis, ops: readonly Op[], { run, dtype }: Side)
     const shares = writtenBy(op).map((value) => {
       const [recorded, exact] = [analysis.read(value), run.read(value)];
       const gap = recorded && exact ? gapBetween(recorded, exact) : 0;
-      return gap === 0 ? 0 : Math.min(1, gap / sizeOf(exact));
+      return gap === 0 ? 0 : Math.min(1, gap / largestFinite(exact));
     });
     const error = Math.max(0, ...shares);
     errors.set(op, error);
@@ -120,7 +109,7 @@ function offSide(analysis: Analysis, { own, steps }: Parting, sides: Both<Side>)
   if (faulty && worse.error > WORSE_FACTOR * better.error) return { kind: "off", side, op: faulty };
 
   const terms = steps.filter((ops) => ops.length > 0).map((ops) => termsOf(analysis, ops));
-  const scale = Math.max(sizeOf(worse.exact), terms.length > 0 ? Math.min(...terms) : 0);
+  const scale = Math.max(largestFinite(worse.exact), terms.length > 0 ? Math.min(...terms) : 0);
   const suffered = (better.error / roundoffOf(better.dtype)) * roundoffOf(worse.dtype);
   const allowed = Math.max(
     usualShare(worse.dtype) * scale,
@@ -163,7 +152,7 @@ export async function judge(
   const isRough = isAllDouble || skipped.some(calculates);
   const share = Math.min(USUAL_SHARE, roundoff * (isRough ? USUAL_ROUNDOFFS : INPUT_ROUNDOFFS));
   const terms = Math.min(...parting.steps.map((steps) => termsOf(analysis, steps)));
-  const size = Math.max(sizeOf(firstExact), sizeOf(secondExact), isRough ? terms : 0);
+  const size = Math.max(largestFinite(firstExact), largestFinite(secondExact), isRough ? terms : 0);
   const noise = isFloat(first.dtype) ? share * size : 0;
 
   const exactGap = gapBetween(firstExact, secondExact);

@@ -4,7 +4,7 @@ import { denseBytes } from "../../../kernels/elements";
 import { elementCount } from "../../../kernels/layout";
 import type { Op, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
-import { shortName, valuesReadBy, writersOf, writtenBy } from "../evidence/dataflow";
+import { shortName, sourcesOf, valuesReadBy, writersOf, writtenBy } from "../evidence/dataflow";
 
 const MOST_OPS = 6000;
 const MOST_ELEMENTS = 40e6;
@@ -28,10 +28,6 @@ export function both<T, R>(pair: Both<T>, change: (each: T, side: number) => R):
 /** Whether it makes new numbers out of others, as a move, a cast, a draw or a constant does not. */
 export function calculates(op: Op): boolean {
   return !op.draw && valuesReadBy(op).length > 0 && !MOVES.test(shortName(op));
-}
-
-export function sourcesOf(op: Op): Op[] {
-  return valuesReadBy(op).flatMap(writersOf);
 }
 
 function historyOf(value: Value, enters: (op: Op) => boolean): Set<Op> {

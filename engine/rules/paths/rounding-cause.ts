@@ -1,16 +1,16 @@
 /** Why two sides that compute the same thing round differently. */
 import { roundedText } from "../../inspect/number-text";
+import { largestFinite } from "../../replay/compare";
 import type { Op, Trace } from "../../trace/trace";
 import { isCompiledCall } from "../../trace/twins";
 import type { Analysis } from "../analysis";
 import { explainArithmetic } from "../arithmetic/explain";
-import { shortName, writtenBy } from "../evidence/dataflow";
+import { shortName, sourcesOf, writtenBy } from "../evidence/dataflow";
 import { lineKey } from "../evidence/places";
 import { linkAt } from "../evidence/wording";
 import { type Cause, placedText, stepText, variantSide } from "./cause";
 import { castSource } from "./float64-run";
-import { isBeyondRounding, type Judgement, sizeOf } from "./judgement";
-import { sourcesOf } from "./parting";
+import { isBeyondRounding, type Judgement } from "./judgement";
 import { narrowestOf, roundoffOf, toleranceFor, toleranceText } from "./tolerance";
 
 const EMULATE_CASTS =
@@ -133,7 +133,7 @@ export async function roundingCause(analysis: Analysis, judgement: Judgement): P
     how = `They part at ${name}, where the other side runs ${placedText(trace, other, op)}.`;
 
   const errors = `This side is ${roundedText(error)} from the float64 result and the other ${roundedText(sides[1 - side].error)}`;
-  const size = `in values up to ${roundedText(sizeOf(sides[side].exact))}`;
+  const size = `in values up to ${roundedText(largestFinite(sides[side].exact))}`;
   const isAllDouble = sides.every((each) => each.dtype === "float64");
   const isMeasured = !isAllDouble && sides.every(({ isComplete }) => isComplete);
   const figures = isMeasured ? `${errors}, ${size}.` : `The gap is usual for ${dtype}, ${size}.`;

@@ -2,6 +2,7 @@
 import { type FloatDtype, isFloat } from "../../../kernels/dtype";
 import { type HostTensor, valuesOf } from "../../../kernels/elements";
 import { floatFormats, ulp } from "../../../kernels/float-format";
+import { boundText } from "../../protocol";
 import { distance } from "../../replay/compare";
 
 /** Other inputs round differently, so a tolerance leaves this much room. */
@@ -59,10 +60,6 @@ export function toleranceFor(
   }
   // An element near zero keeps the error of its terms, so some `atol` is always needed.
   return { rtol, atol: roundedUp(Math.max(HEADROOM * excess, largest / HEADROOM)) };
-}
-
-export function boundText(bound: number): string {
-  return bound > 0 && bound < 1e-3 ? bound.toExponential() : String(bound);
 }
 
 /** As arguments of `assert_close` and `allclose`, in the script's language. */

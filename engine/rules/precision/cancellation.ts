@@ -4,13 +4,12 @@ import { roundedText } from "../../inspect/number-text";
 import { wroteNonFinite } from "../../trace/non-finite";
 import type { Op } from "../../trace/trace";
 import type { Analysis } from "../analysis";
-import { writersOf } from "../evidence/dataflow";
+import { baseName, writersOf } from "../evidence/dataflow";
 import { atText, opText, shareText } from "../evidence/wording";
 import { harmAgainst, isErrorMeasure, opsAfter, VISIBLE_GAP } from "./consequence";
 import { type Form, formOf, formulaOf, isSimilarity, nudged } from "./formula";
 import { byRoles, type Loss, lossesAmong, positionOfLargest } from "./loss";
 import {
-  baseName,
   isJudged,
   largestMagnitude,
   numbersOf,

@@ -2,8 +2,8 @@
 import { sameShape } from "../../../kernels/layout";
 import { tensorIds } from "../../trace/arguments";
 import type { Op, Trace, Value } from "../../trace/trace";
-import { writersOf, writtenBy } from "../evidence/dataflow";
-import { baseName, isJudged, largestMagnitude } from "./numbers";
+import { baseName, writersOf, writtenBy } from "../evidence/dataflow";
+import { isJudged, largestMagnitude } from "./numbers";
 
 export const UPDATES =
   /^(add|sub|lerp|addcmul|addcdiv|mul|index_add|scatter_add|index_put|index_put_impl|fused_(sgd|adamw?))$/;

@@ -2,9 +2,10 @@
 import { isFloat } from "../../../kernels/dtype";
 import type { Op, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
+import { baseName } from "../evidence/dataflow";
 import type { Effect } from "../evidence/effect";
 import { type Harm, harmOf } from "../evidence/harm";
-import { baseName, tensorOf } from "./numbers";
+import { tensorOf } from "./numbers";
 
 /** Ordinary bfloat16 rounding stays under this share of a tensor's largest element. */
 export const VISIBLE_GAP = 0.05;

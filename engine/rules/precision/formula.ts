@@ -4,9 +4,9 @@ import { floatFormats } from "../../../kernels/float-format";
 import type { RegionSource } from "../../trace/tensor-reader";
 import type { Op } from "../../trace/trace";
 import type { Analysis } from "../analysis";
-import { writersOf } from "../evidence/dataflow";
+import { baseName, writersOf } from "../evidence/dataflow";
 import { bySteps } from "../evidence/loops";
-import { baseName, isJudged, isRepeatable, sizeOf } from "./numbers";
+import { isJudged, isRepeatable, sizeOf } from "./numbers";
 
 const MOST_SOURCES = 400;
 const MOST_ELEMENTS = 2e7;

@@ -4,10 +4,11 @@ import { roundedText } from "../../inspect/number-text";
 import { REFERENCE } from "../../lanes/engine-lane";
 import type { Op } from "../../trace/trace";
 import type { Analysis } from "../analysis";
+import { baseName } from "../evidence/dataflow";
 import { atText, opText } from "../evidence/wording";
 import { harmAgainst, isOffBy, VISIBLE_GAP } from "./consequence";
 import { type Loss, lossesAmong, positionOfLargest } from "./loss";
-import { baseName, isJudged, largestMagnitude, numbersOf, widerThan } from "./numbers";
+import { isJudged, largestMagnitude, numbersOf, widerThan } from "./numbers";
 
 const SUMS =
   /^(sum|nansum|cumsum|index_add|scatter_add|scatter_reduce|index_put|index_put_impl|put|bincount|histc|embedding_dense_backward|linalg_vector_norm|norm|dot)$/;

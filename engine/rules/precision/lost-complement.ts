@@ -2,13 +2,14 @@
 import { coordinatesOf } from "../../../kernels/layout";
 import type { Op } from "../../trace/trace";
 import type { Analysis } from "../analysis";
+import { baseName } from "../evidence/dataflow";
 import type { Effect } from "../evidence/effect";
 import { atText, opText, shareText } from "../evidence/wording";
 import { addsOne } from "./cancellation";
 import { harmAgainst, opsAfter } from "./consequence";
 import { narrows } from "./formula";
 import { type Loss, lossesAmong } from "./loss";
-import { baseName, fullText, largestMagnitude, numbersOf, readAs } from "./numbers";
+import { fullText, largestMagnitude, numbersOf, readAs } from "./numbers";
 
 /** These make much of a small complement, as does dividing by it. */
 const MAGNIFIES = /^(r?sqrt|log|reciprocal)$/;

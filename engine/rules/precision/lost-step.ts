@@ -3,10 +3,11 @@ import { coordinatesOf, elementCount, sameShape } from "../../../kernels/layout"
 import type { Op, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
 import { isComparing } from "../evidence/comparisons";
+import { baseName } from "../evidence/dataflow";
 import { atText, opText, shareText } from "../evidence/wording";
 import { asWritten, operandsOf, UPDATES } from "./carried-state";
 import { type Loss, lossesAmong } from "./loss";
-import { baseName, fullText, isJudged, numbersOf } from "./numbers";
+import { fullText, isJudged, numbersOf } from "./numbers";
 import { fixForStall } from "./stalls";
 
 const UNCHANGED_SHARE = 0.9;

@@ -5,13 +5,12 @@ import { coordinatesOf, elementCount } from "../../../kernels/layout";
 import { roundedText } from "../../inspect/number-text";
 import type { Op, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
-import { pathTo } from "../evidence/dataflow";
+import { baseName, pathTo } from "../evidence/dataflow";
 import type { Arrival } from "../evidence/outcomes";
 import { atText, opText } from "../evidence/wording";
 import { harmAgainst, opsAfter, spoilsFloats, spoiltBeforeMeasure } from "./consequence";
 import { type Loss, lossesAmong, positionOfLargest } from "./loss";
 import {
-  baseName,
   exactIntegerLimit,
   isJudged,
   largestMagnitude,

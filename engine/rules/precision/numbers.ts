@@ -11,7 +11,6 @@ import { alignTensors } from "../../replay/recorded";
 import { BytesMissing } from "../../trace/tensor-reader";
 import type { Op, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
-import { shortName } from "../evidence/dataflow";
 
 const OPS_PER_TURN = 64;
 
@@ -31,11 +30,6 @@ export function spacingAt(dtype: string, size: number): number {
 /** Every integer up to this is exact. */
 export function exactIntegerLimit(dtype: FloatDtype): number {
   return 2 ** (floatFormats[dtype].mantissaBits + 1);
-}
-
-/** The same for the in-place and the foreach forms of an op. */
-export function baseName(op: Op): string {
-  return shortName(op).replace(/^foreach_|_$/g, "");
 }
 
 /** From the statistics, so of all that was written with the value. Undefined if there are none. */

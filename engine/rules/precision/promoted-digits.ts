@@ -3,11 +3,11 @@ import { dtypes, isDtype, isFloat } from "../../../kernels/dtype";
 import { coordinatesOf } from "../../../kernels/layout";
 import type { Op, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
+import { baseName } from "../evidence/dataflow";
 import { atText, opText } from "../evidence/wording";
 import { type Loss, lossesAmong } from "./loss";
 import { consequenceOfMerging, describeMerging, isCrowded, mergingIn } from "./merging";
 import {
-  baseName,
   exactIntegerLimit,
   isJudged,
   largestMagnitude,

@@ -3,11 +3,10 @@ import { dtypes, isDtype, isFloat } from "../../../kernels/dtype";
 import type { Op, Trace, Value } from "../../trace/trace";
 import type { Analysis, Suspicion } from "../analysis";
 import { failureOf } from "../evidence/comparisons";
-import { valuesReadBy, writersOf } from "../evidence/dataflow";
+import { baseName, valuesReadBy, writersOf } from "../evidence/dataflow";
 import { fatalOp } from "../evidence/outcomes";
 import { lineKey, lineText } from "../evidence/places";
 import { blame, linkAt, opText, typeText } from "../evidence/wording";
-import { baseName } from "./numbers";
 
 export const PROMOTES =
   /^(add|sub|rsub|mul|div|true_divide|floor_divide|remainder|fmod|pow|where|cat|stack|maximum|minimum|clamp(_min|_max)?|lerp|addcmul|addcdiv)$/;

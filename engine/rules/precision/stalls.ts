@@ -3,13 +3,14 @@ import { coordinatesOf, elementCount } from "../../../kernels/layout";
 import { roundedText } from "../../inspect/number-text";
 import type { Op, Value } from "../../trace/trace";
 import type { Analysis } from "../analysis";
+import { baseName } from "../evidence/dataflow";
 import { bySteps } from "../evidence/loops";
 import { atText, opText } from "../evidence/wording";
 import { statesOf, type Turn, UPDATES } from "./carried-state";
 import { harmAgainst } from "./consequence";
 import { SUM_GAPS } from "./kernels";
 import { type Loss, positionOfLargest } from "./loss";
-import { baseName, fullText, isJudged, numbersOf, widerThan, withoutRounding } from "./numbers";
+import { fullText, isJudged, numbersOf, widerThan, withoutRounding } from "./numbers";
 import { type Progress, progressOf, replayOf } from "./progress";
 
 const FEWEST_TURNS = 4;

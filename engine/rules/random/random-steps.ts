@@ -39,10 +39,6 @@ export function chosenSeed(state: GeneratorState): string | null {
   return state.algorithm !== "threefry" && state.seeded ? state.seed : null;
 }
 
-export function deviceType(device: string): string {
-  return device.split(":")[0];
-}
-
 export function elementCount(op: Op): number {
   return op.results.at(0)?.shape.reduce((product, size) => product * size, 1) ?? 0;
 }
